@@ -1,0 +1,98 @@
+# Every setting, with its default. A preset (workflow/presets) overrides this file, and your
+# --configfile or --config overrides both. A pretrained `model` is a hub name or a folder.
+
+runs: []  # one run table or several; none runs the simulated demo
+preset: small  # small or paper
+seed: 0
+
+fmri:
+  roi_scheme: A  # which of `schemes` assigns visual areas to streams
+  schemes:  # HCP-MMP areas, from the 31 named here (paper A.3)
+    A:
+      early: [V1, V2, V3, V4]
+      ventral: [FFC, PIT, V8, VMV1, VMV2, VMV3, VVC, PHA1, PHA2, PHA3, TE2p]
+      dorsal: [V3A, V3B, V6, V6A, V7, IPS1, LO1, LO2, LO3, FST, MT, MST, V3CD, V4t, PH, IP0]
+    B:
+      early: [V1, V2, V3, V4]
+      ventral: [FFC, PIT, V8, VMV1, VMV2, VMV3, VVC, PHA1, PHA2, PHA3, TE2p, LO1, LO2, LO3, PH]
+      dorsal: [V3A, V3B, V6, V6A, V7, IPS1, FST, MT, MST, V3CD, V4t, IP0]
+  detrend_order: 4  # polynomial removed from each run; at most one order per 10 volumes
+  confounds: [trans_x, trans_y, trans_z, rot_x, rot_y, rot_z]  # columns of a run's `confounds` file
+  lag_seconds: 6  # haemodynamic delay
+
+targets:
+  frames:
+    count: 3  # per 2 s clip; the key frame is the middle one, or the one before the middle
+    size: 224  # pixels; the whole picture is scaled to this square
+  clip:
+    model: timm/vit_base_patch32_clip_224.openai  # in open_clip's format
+    early_layer: 3  # the block, from 1, that the early stream aligns to
+    grid: 4  # patch tokens are averaged down to grid x grid
+  vae:
+    model: stabilityai/sd-vae-ft-mse
+    size: 64  # pixels of the blurry video
+  labels:
+    mask_size: 16
+    patch_model: facebook/dinov2-small  # separates the key object from its background
+    concepts:
+      actors:  # first in line to be the key object
+        [person, child, cat, dog, horse, cow, bird, fish, insect, reptile, wild animal]
+      objects:
+        [car, truck, motorcycle, bicycle, train, airplane, boat, ball, cup, bottle, dish of food,
+         fruit, flower, book, clock, coin, piece of furniture, screen, machine, tool, toy,
+         musical instrument, sign, planet]
+      backgrounds:  # never the key object
+        [sky, starry night, sea, river, beach, mountain, forest, grass, rocks, snow, street,
+         building, wall, room, crowd, sports field]
+
+encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
+  width: 128  # of the tokens in SARA, the prior and HCAM
+  heads: 4
+  vit: {patch: 32, width: 128, depth: 1, heads: 4}
+  sara: {enabled: true, depth: 1, subject_tokens: 2}
+  prior:
+    enabled: true
+    depth: 1
+    timesteps: 100  # of the cosine noise schedule
+    sampling_steps: 4
+    condition_dropout: 0.0
+  losses: {align: 1, subject: 1, generic: 1, prior: 30}  # Eq. 4, 6, 5 and 11
+
+decoder:  # CLIP tokens and the three streams to captions, concepts, masks and blurry video
+  hcam: {enabled: true, stream_tokens: 4}
+  hed:
+    enabled: true  # false turns off its four tasks; the blurry video is then read from fixed features
+    progressive: true  # Eq. 13
+    channels: 64  # of the text-driven video decoder
+  captions:
+    model: distilbert/distilgpt2
+    prefix_tokens: 2
+    finetune: false  # false trains only the prefix
+    samples: 8  # of each batch that enter the caption loss; null for all
+  losses:
+    {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 1, motion: 1}
+
+contrast:  # BiMixCo, Eq. 9 and 10
+  temperature: 0.1
+  mixed_share: 0.5  # of the samples in a batch; 0 gives plain symmetric InfoNCE
+  beta: 0.15
+
+training:
+  validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
+  # A batch holds the same `clips` for up to `subjects` people.
+  pretrain: {epochs: 4, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+  encoder: {epochs: 12, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 10, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+
+evaluation:
+  frame_classifier: google/vit-base-patch16-224
+  video_classifier: null  # a Kinetics-400 VideoMAE; null asks the CLIP below for those classes
+  clip: timm/vit_base_patch32_clip_224.openai  # for CLIP-pcc
+
+demo:  # the simulated cohort, used when `runs` is empty
+  seed: 0
+  subjects: 3
+  train: {clips: 320, repeats: 2}
+  test: {clips: 60, repeats: 4}
+  noise: 1.0  # standard deviation, against a signal of 1
+  warp_mm: 2.0  # how far each person's maps lie from the template

@@ -1,0 +1,59 @@
+"""Settings from their three layers: config.yaml, a preset, and the user's own."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from vcflow_core.errors import UserError, refuse
+from vcflow_core.settings import Settings
+
+PACKAGE = Path(__file__).parent
+# A wheel carries the workflow inside the package; a checkout has it beside the package.
+PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parent
+PRESETS = PIPELINE / "workflow" / "presets"
+
+
+def load_settings(user: Mapping[str, Any]) -> Settings:
+    defaults = _read(PIPELINE / "config.yaml")
+    preset = user.get("preset", defaults["preset"])
+    known = sorted(path.stem for path in PRESETS.glob("*.yaml"))
+    if preset not in known:
+        raise UserError(f"setting preset: {preset!r} is unknown; choose from {', '.join(known)}.")
+    try:
+        return Settings.model_validate(
+            merge(merge(defaults, _read(PRESETS / f"{preset}.yaml")), user)
+        )
+    except ValidationError as error:
+        refuse(_explain(problem, defaults) for problem in error.errors())
+        raise
+
+
+def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in overrides.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        # A nested --config value arrives as text, which pydantic converts, but for null.
+        merged[key] = merge(base[key], value) if nested else None if value == "null" else value
+    return merged
+
+
+@cache
+def _read(path: Path) -> dict[str, Any]:
+    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+
+
+def _explain(problem: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    *parents, key = map(str, problem["loc"])
+    name = ".".join([*parents, key])
+    if problem["type"] != "extra_forbidden":
+        return f"setting {name}: {problem['msg'].removeprefix('Value error, ')}."
+    for parent in parents:
+        defaults = defaults.get(parent, {})
+    close = difflib.get_close_matches(key, list(defaults), n=1)
+    hint = f"Did you mean {close[0]}?" if close else "config.yaml lists every setting."
+    return f"setting {name}: there is no such setting. {hint}"

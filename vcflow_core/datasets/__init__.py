@@ -1,0 +1,1 @@
+"""The run table, and the data sets that fill it."""

@@ -1,0 +1,90 @@
+"""Which clips of a stimulus were on screen when."""
+
+from collections import defaultdict
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from vcflow_core.datasets.run import Showing
+from vcflow_core.errors import UserError
+from vcflow_core.stimuli.media import is_image, media_files
+from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count
+from vcflow_core.tables import number, read_table
+
+NAME_COLUMNS = ("stim_file", "stimulus_name")  # BIDS's, then that of GOD and DIR
+# In GOD and DIR: rest, and the image shown twice running for the one-back task.
+NOT_A_TRIAL = ("rest", "2")
+
+
+class Catalogue:
+    """The files of a stimulus, and the row at which each one's clips are stored."""
+
+    def __init__(self, stimulus: Path) -> None:
+        self.stimulus = stimulus
+        self.files = media_files(stimulus)
+        self.counts = [clip_count(file) for file in self.files]
+        self.starts = np.cumsum([0, *self.counts])
+        self.by_stem = defaultdict(list)
+        for index, file in enumerate(self.files):
+            self.by_stem[file.stem.lower()].append(index)
+
+    def find(self, name: str) -> int:
+        """The file that an event names, with or without its folders and its extension."""
+        wanted = PurePosixPath(name.replace("\\", "/").lower())
+        found = self.by_stem.get(wanted.name) or self.by_stem.get(wanted.stem, [])
+        if len(found) > 1:
+            found = [i for i in found if PurePosixPath(str(self.files[i]).lower()).match(str(wanted))] or found
+        if len(found) != 1:
+            fault = f"has {len(found)} files named" if found else "has no file named"
+            raise UserError(f"{self.stimulus} {fault} {name!r}. It must hold exactly one")
+        return found[0]
+
+
+catalogue = cache(Catalogue)
+
+
+def read_events(path: Path) -> dict[int, tuple[float, float | None, str]]:
+    """Onset, duration and file name of each event that shows something, by line."""
+    events = {}
+    for line, row in read_table(path, ["onset", "duration"]).items():
+        name = next((row[column] for column in NAME_COLUMNS if column in row), None)
+        kind = row.get("event_type", "").lower()
+        if name and kind not in NOT_A_TRIAL and not kind.startswith("-"):
+            try:
+                lasts = number(row["duration"]) if "duration" in row else None
+                events[line] = number(row.get("onset", "")), lasts, name
+            except UserError as error:
+                raise UserError(f"{path}, line {line}: {error}.") from None
+    if not events:
+        raise UserError(f"{path}: no event names a file. Add a `stim_file` column.")
+    return events
+
+
+def presentations(run: Showing) -> tuple[np.ndarray, np.ndarray]:
+    """The clips shown, as rows of the stimulus (n,), and when, in seconds of the scan (n, 2)."""
+    shelf = catalogue(run.stimulus)
+    events = read_events(run.events) if run.events else {0: (0.0, None, run.stimulus.name)}
+    rows, times = [], []
+    for line, (onset, lasts, name) in events.items():
+        try:
+            index = shelf.find(name)
+            spans = _spans(shelf.files[index], shelf.counts[index], lasts)
+        except UserError as error:
+            where = f"{run.events}, line {line}" if run.events else run.stimulus
+            raise UserError(f"{where}: {error}.") from None
+        rows.append(shelf.starts[index] + np.arange(len(spans)))
+        times.append(run.onset + onset + spans)
+    return np.concatenate(rows), np.concatenate(times)
+
+
+def _spans(file: Path, clips: int, lasts: float | None) -> np.ndarray:
+    if is_image(file):
+        if not lasts or not 0 < lasts < np.inf:
+            raise UserError(f"the image {file.name} needs an event with a duration. Add it")
+        return np.array([[0, lasts]])
+    if lasts:  # the video may have been stopped early; logged durations are a frame or two off
+        clips = min(clips, int((lasts + 0.1) // CLIP_SECONDS))
+    if clips < 1:
+        raise UserError(f"{file.name} is shown for less than {CLIP_SECONDS} s. Leave it out")
+    return CLIP_SECONDS * (np.arange(clips)[:, None] + np.array([0.0, 1.0]))

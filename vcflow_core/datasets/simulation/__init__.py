@@ -1,0 +1,1 @@
+"""The demo: rendered movies, and simulated people who watch them."""

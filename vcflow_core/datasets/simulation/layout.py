@@ -1,0 +1,26 @@
+"""The demo's run table, which is known before its files exist."""
+
+from pathlib import Path
+
+from vcflow_core.datasets.run import Run, Split
+from vcflow_core.settings import Demo
+
+FOLDER = Path("demo")
+ONSET_SECONDS = 4.0
+
+
+def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
+    repeats: dict[Split, int] = {"train": demo.train.repeats, "test": demo.test.repeats}
+    return [
+        Run(
+            subject=f"sub{person}",
+            split=split,
+            stimulus=folder / f"simulated_{split}.mp4",
+            bold=folder / f"sub{person}_{split}_{repeat}.dtseries.nii",
+            onset=ONSET_SECONDS,
+            simulated=True,
+        )
+        for person in range(1, demo.subjects + 1)
+        for split, count in repeats.items()
+        for repeat in range(1, count + 1)
+    ]

@@ -1,0 +1,60 @@
+"""A score with its interval, its shuffled value and its p, from blocks of neighbouring clips.
+
+Neighbouring clips share scenes, so they are resampled and shuffled together. Scoring every
+decoded block against every true block once makes any number of permutations free.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+import numpy as np
+from scipy import special
+
+from vcflow_core.progress import track
+
+MAX_BLOCKS, BLOCK_CLIPS = 20, 5
+DRAWS = 9999
+
+Score = dict[str, float | list[float] | None]
+# For g clips: each metric's scores (g, g), of decoded clip i against true clip j.
+PairScores = Callable[[np.ndarray], Mapping[str, np.ndarray]]
+
+
+def blocks_of(clips: int) -> list[np.ndarray]:
+    count = min(MAX_BLOCKS, max(clips // BLOCK_CLIPS, min(clips, 2)))
+    return np.array_split(np.arange(clips), count)
+
+
+def score_in_blocks(clips: int, pair_scores: PairScores) -> dict[str, Score]:
+    blocks = blocks_of(clips)
+    shape = len(blocks[0]), len(blocks), len(blocks)
+    tables: dict[str, np.ndarray] = defaultdict(lambda: np.full(shape, np.nan))
+    for place in track(range(len(blocks[0])), "scoring"):
+        rows = np.array([block[place] for block in blocks if place < len(block)])
+        for name, scores in pair_scores(rows).items():
+            tables[name][place, : len(rows), : len(rows)] = scores
+    return {name: summarise(table) for name, table in tables.items()}
+
+
+def summarise(table: np.ndarray) -> Score:
+    """From scores (place in block, decoded block, true block), NaN past a block's end."""
+    own = np.diagonal(table, axis1=1, axis2=2)
+    score: Score = {"value": float(np.nanmean(own)), "ci95": None, "shuffled": None, "p": None}
+    if (count := table.shape[1]) == 1:
+        return score
+    random, pairs = np.random.default_rng(0), np.nanmean(table, axis=0)
+
+    drawn = random.integers(count, size=(DRAWS, count))
+    means = np.nansum(own, axis=0)[drawn].sum(axis=1) / np.isfinite(own).sum(axis=0)[drawn].sum(axis=1)
+    # With few blocks the plain percentiles are too narrow; these are Hesterberg's expanded ones.
+    tail = special.ndtr(np.sqrt(count / (count - 1)) * special.stdtrit(count - 1, 0.025))
+    score["ci95"] = np.quantile(means, [tail, 1 - tail]).tolist()
+
+    if np.ptp(pairs, axis=1).any():
+        orders = random.permuted(np.tile(np.arange(count), (DRAWS, 1)), axis=1)
+        null = pairs[np.arange(count), orders].mean(axis=1)
+        score["p"] = float((1 + (null >= pairs.diagonal().mean() - 1e-9).sum()) / (1 + DRAWS))
+        score["shuffled"] = float(pairs[~np.eye(count, dtype=bool)].mean())
+    else:  # the truth does not enter this score, so no pairing can move it
+        score["shuffled"] = score["value"]
+    return score

@@ -1,0 +1,59 @@
+"""The one rule that pairs BOLD with what was shown, and the averaging of repeats."""
+
+import numpy as np
+
+from vcflow_core.errors import UserError
+from vcflow_core.fmri.bold import Bold
+
+SLACK_SECONDS = 1e-3  # headers round the TR to float32
+
+
+def check_span(path: str, volumes: int, tr: float, shown: np.ndarray, lag: float) -> None:
+    first, last = shown.min() + lag, shown.max() + lag
+    if first < -SLACK_SECONDS:
+        raise UserError(
+            f"{path}: with a lag of {lag:g} s the first response comes {-first:g} s before the "
+            "scan starts. Check `onset`."
+        )
+    if last > volumes * tr + SLACK_SECONDS:
+        raise UserError(
+            f"{path}: too short. Its {volumes} volumes of {tr:g} s end at {volumes * tr:g} s, but "
+            f"with a lag of {lag:g} s the responses last until {last:g} s. Check `onset` and `tr`, "
+            "or trim the stimulus."
+        )
+
+
+def responses(run: Bold, shown: np.ndarray, lag: float) -> np.ndarray:
+    """The response (n, 8921) to each thing shown over [a, b), given as (n, 2) in seconds.
+
+    Volume i covers [i TR, (i + 1) TR), and the response is the overlap-weighted mean of the
+    volumes over [a + lag, b + lag).
+    """
+    check_span(run.path, len(run.data), run.tr, shown, lag)
+    start, stop = (shown + lag).T[:, :, None] / run.tr
+    volume = np.floor(start) + np.arange(np.ceil((stop - start).max()) + 1)
+    overlap = (np.minimum(stop, volume + 1) - np.maximum(start, volume)).clip(min=0)
+    weights = (overlap / overlap.sum(axis=1, keepdims=True)).astype(np.float32)
+    volume = volume.clip(0, len(run.data) - 1).astype(int)
+    total = np.zeros((len(shown), run.data.shape[1]), np.float32)
+    for weight, index in zip(weights.T, volume.T, strict=True):
+        if weight.any():
+            total += weight[:, None] * run.data[index]
+    return total
+
+
+def average(repeats: np.ndarray, signal_share: float) -> np.ndarray:
+    """The mean over the first axis, scaled back to the variance of a single trial.
+
+    With a share s of a trial's variance being signal, the mean of R has s + (1 - s) / R of it.
+    A share of 1 leaves the plain mean.
+    """
+    variance = signal_share + (1 - signal_share) / len(repeats)
+    return np.asarray(repeats.mean(axis=0) / np.float32(np.sqrt(variance)))
+
+
+def signal_share(repeats: np.ndarray) -> float:
+    """The correlation between repeats (R, ...), as an estimate of the share of signal."""
+    count = len(repeats)
+    kept = np.square(repeats.mean(axis=0)).mean() / np.square(repeats).mean()
+    return float(np.clip((count * kept - 1) / (count - 1), 0, 1))

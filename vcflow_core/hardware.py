@@ -1,0 +1,42 @@
+"""Where torch runs, and in which precision."""
+
+from functools import cache
+from typing import TypeVar
+
+import torch
+
+Module = TypeVar("Module", bound=torch.nn.Module)
+
+
+@cache
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@cache
+def has_bf16() -> bool:
+    """Whether the hardware itself multiplies in bfloat16; emulating it is slower than float32."""
+    if device().type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def fast_precision() -> torch.autocast:
+    """For the frozen image models, which take most of a CPU's time."""
+    return torch.autocast(device().type, torch.bfloat16, enabled=has_bf16())
+
+
+def gpu_precision() -> torch.autocast:
+    """For our own model: bfloat16 on a GPU, float32 on a CPU."""
+    enabled = device().type == "cuda" and has_bf16()
+    return torch.autocast(device().type, torch.bfloat16, enabled=enabled)
+
+
+def frozen(model: Module) -> Module:
+    return model.to(device()).eval().requires_grad_(False)
+
+
+def batch_size(frames_per_item: int = 1) -> int:
+    """Items for a frozen image model at a time: a CPU is fastest while they fit its cache."""
+    return max(1, (96 if device().type == "cuda" else 12) // frames_per_item)

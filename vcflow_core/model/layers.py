@@ -1,0 +1,44 @@
+"""Small parts that several modules share."""
+
+import torch
+from timm.models.vision_transformer import Block
+from torch import Tensor, nn
+
+
+def transformer(width: int, heads: int, depth: int) -> nn.Sequential:
+    return nn.Sequential(*(Block(width, heads, qkv_bias=True) for _ in range(depth)))
+
+
+def learned(*shape: int, std: float = 0.02) -> nn.Parameter:
+    return nn.Parameter(std * torch.randn(shape))
+
+
+class CrossAttention(nn.Module):
+    """Tokens (n, L, W) plus what they find in a context (n, K, W)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+
+    def forward(self, tokens: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        found: Tensor = self.attention(self.norm(tokens), keys, values, need_weights=False)[0]
+        return tokens + found
+
+
+class Standardiser(nn.Module):
+    """A target's mean and spread over the training clips. The model learns the rest."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, *shape: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(shape))
+        self.register_buffer("spread", torch.ones(shape))
+
+    def forward(self, target: Tensor) -> Tensor:
+        return (target - self.mean) / self.spread
+
+    def undo(self, standard: Tensor) -> Tensor:
+        return standard * self.spread + self.mean

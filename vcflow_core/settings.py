@@ -1,0 +1,284 @@
+"""The types and limits of the settings. Their defaults and meanings are in config.yaml."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Names = Annotated[list[str], Field(min_length=1)]
+Pixels = Annotated[int, Field(ge=16, le=1024, multiple_of=8)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+STREAMS = ("early", "ventral", "dorsal")
+VISUAL_AREAS = (
+    *("V1", "V2", "V3", "V4", "FFC", "PIT", "V8", "VMV1", "VMV2", "VMV3", "VVC", "PHA1", "PHA2"),
+    *("PHA3", "TE2p", "V3A", "V3B", "V6", "V6A", "V7", "IPS1", "LO1", "LO2", "LO3", "FST", "MT"),
+    *("MST", "V3CD", "V4t", "PH", "IP0"),
+)
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
+    )
+
+
+class Scheme(Section):
+    early: Names
+    ventral: Names
+    dorsal: Names
+
+    @model_validator(mode="after")
+    def areas_exist(self) -> Self:
+        for area in (*self.early, *self.ventral, *self.dorsal):
+            if area not in VISUAL_AREAS:
+                raise ValueError(f"unknown area {area!r}; choose from {', '.join(VISUAL_AREAS)}")
+        return self
+
+
+class Fmri(Section):
+    roi_scheme: str
+    schemes: dict[str, Scheme]
+    detrend_order: Annotated[int, Field(ge=0, le=20)]
+    confounds: list[str]
+    lag_seconds: Annotated[float, Field(ge=0, le=30)]
+
+    @model_validator(mode="after")
+    def scheme_exists(self) -> Self:
+        if self.roi_scheme not in self.schemes:
+            raise ValueError(f"roi_scheme must be one of {', '.join(self.schemes)}")
+        return self
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.schemes[self.roi_scheme]
+
+
+class Frames(Section):
+    count: Annotated[int, Field(ge=2, le=60)]
+    size: Pixels
+
+
+class Clip(Section):
+    model: str
+    early_layer: PositiveInt
+    grid: PositiveInt
+
+
+class Vae(Section):
+    model: str
+    size: Pixels
+
+
+class Concepts(Section):
+    actors: list[str]
+    objects: Names
+    backgrounds: Names
+
+    @property
+    def foreground(self) -> list[str]:
+        return [*self.actors, *self.objects]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.foreground, *self.backgrounds]
+
+
+class Labels(Section):
+    mask_size: PositiveInt
+    patch_model: str
+    concepts: Concepts
+
+
+class Targets(Section):
+    frames: Frames
+    clip: Clip
+    vae: Vae
+    labels: Labels
+
+
+class Transformer(Section):
+    width: PositiveInt
+    heads: PositiveInt
+
+    @model_validator(mode="after")
+    def heads_divide_width(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("width must be a multiple of heads")
+        return self
+
+
+class Vit(Transformer):
+    patch: Annotated[Literal[8, 16, 32, 64], BeforeValidator(int)]
+    depth: NonNegativeInt
+
+
+class Sara(Section):
+    enabled: bool
+    depth: PositiveInt
+    subject_tokens: PositiveInt
+
+
+class Prior(Section):
+    enabled: bool
+    depth: PositiveInt
+    timesteps: PositiveInt
+    sampling_steps: PositiveInt
+    condition_dropout: Share
+
+    @model_validator(mode="after")
+    def steps_exist(self) -> Self:
+        if self.sampling_steps > self.timesteps:
+            raise ValueError("sampling_steps cannot exceed timesteps")
+        return self
+
+
+class EncoderLosses(Section):
+    align: NonNegativeFloat
+    subject: NonNegativeFloat
+    generic: NonNegativeFloat
+    prior: NonNegativeFloat
+
+
+class Encoder(Transformer):
+    vit: Vit
+    sara: Sara
+    prior: Prior
+    losses: EncoderLosses
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The losses that are on."""
+        off = [] if self.sara.enabled else ["subject", "generic"]
+        off += [] if self.prior.enabled else ["prior"]
+        return {name: weight for name, weight in self.losses if weight and name not in off}
+
+    @property
+    def backbone(self) -> "Encoder":
+        """As it is pretrained: with Eq. 7 alone, so that the prior's settings do not matter."""
+        prior = Prior(enabled=False, depth=1, timesteps=1, sampling_steps=1, condition_dropout=0)
+        losses = self.losses.model_copy(update={"prior": 0.0, "align": self.losses.align or 1.0})
+        return self.model_copy(update={"prior": prior, "losses": losses})
+
+    @model_validator(mode="after")
+    def something_reaches_clip(self) -> Self:
+        if not {"align", "prior"} & set(self.weights):
+            raise ValueError("with both the align loss and the prior off, nothing learns CLIP")
+        return self
+
+
+class Hcam(Section):
+    enabled: bool
+    stream_tokens: PositiveInt
+
+
+class Hed(Section):
+    enabled: bool
+    progressive: bool
+    channels: Annotated[int, Field(gt=0, multiple_of=8)]
+
+
+class Captions(Section):
+    model: str
+    prefix_tokens: PositiveInt
+    finetune: bool
+    samples: PositiveInt | None
+
+
+class DecoderLosses(Section):
+    early: NonNegativeFloat
+    ventral: NonNegativeFloat
+    dorsal: NonNegativeFloat
+    text: NonNegativeFloat
+    caption: NonNegativeFloat
+    concept: NonNegativeFloat
+    mask: NonNegativeFloat
+    motion: NonNegativeFloat
+
+
+class Decoder(Section):
+    hcam: Hcam
+    hed: Hed
+    captions: Captions
+    losses: DecoderLosses
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The losses that are on."""
+        off = [] if self.hcam.enabled else list(STREAMS)
+        off += [] if self.hed.enabled else ["text", "caption", "concept", "mask", "motion"]
+        return {name: weight for name, weight in self.losses if weight and name not in off}
+
+
+class Contrast(Section):
+    temperature: PositiveFloat
+    mixed_share: Share
+    beta: PositiveFloat
+
+
+class Validation(Section):
+    share: Annotated[float, Field(gt=0, le=0.5)]
+    gap_seconds: NonNegativeFloat
+
+
+class Schedule(Section):
+    epochs: PositiveInt
+    clips: Annotated[int, Field(ge=2)]
+    subjects: PositiveInt
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat
+
+
+class Training(Section):
+    validation: Validation
+    pretrain: Schedule
+    encoder: Schedule
+    decoder: Schedule
+
+
+class Evaluation(Section):
+    frame_classifier: str
+    video_classifier: str | None
+    clip: str
+
+
+class Viewing(Section):
+    clips: PositiveInt
+    repeats: PositiveInt
+
+
+class Demo(Section):
+    seed: Seed
+    subjects: Annotated[int, Field(ge=2, le=100)]
+    train: Viewing
+    test: Viewing
+    noise: NonNegativeFloat
+    warp_mm: NonNegativeFloat
+
+
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value] if value else []
+
+
+class Settings(Section):
+    runs: Annotated[list[str], BeforeValidator(_as_list)]
+    preset: str
+    seed: Seed
+    fmri: Fmri
+    targets: Targets
+    encoder: Encoder
+    decoder: Decoder
+    contrast: Contrast
+    training: Training
+    evaluation: Evaluation
+    demo: Demo

@@ -1,0 +1,1 @@
+"""One module for each Snakemake rule, each with a `run` function."""

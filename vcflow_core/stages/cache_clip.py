@@ -1,0 +1,17 @@
+"""Computes a stimulus's CLIP targets."""
+
+from pathlib import Path
+
+from vcflow_core import settings
+from vcflow_core.hardware import batch_size
+from vcflow_core.progress import in_batches
+from vcflow_core.stimuli.clip import Clip
+from vcflow_core.store import Store, writing
+
+
+def run(clips: Path, out: Path, clip: settings.Clip) -> None:
+    frames, model = Store(clips)["frames"], Clip(clip.model)
+    with writing(out) as store:
+        store.append(projection=model.projection()[None])
+        for rows in in_batches(len(frames), batch_size(frames.shape[1]), "embedding"):
+            store.append(**model.targets(frames[rows], clip))

@@ -1,0 +1,16 @@
+"""Cuts a stimulus into 2 s clips of a few frames."""
+
+from pathlib import Path
+
+from vcflow_core.progress import track
+from vcflow_core.settings import Frames
+from vcflow_core.stimuli.media import media_files
+from vcflow_core.stimuli.video import cut_clips
+from vcflow_core.store import writing
+
+
+def run(out: Path, stimulus: Path, frames: Frames) -> None:
+    with writing(out) as store:
+        for file in track(media_files(stimulus), "cutting"):
+            for clip in cut_clips(file, frames.count, frames.size):
+                store.append(frames=clip[None])

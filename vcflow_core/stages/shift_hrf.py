@@ -1,0 +1,27 @@
+"""Pairs each showing of a clip with the BOLD response to it."""
+
+from pathlib import Path
+
+from vcflow_core.datasets.presentations import catalogue, presentations
+from vcflow_core.datasets.run import Showing
+from vcflow_core.fmri.bold import read_runs
+from vcflow_core.fmri.timing import responses
+from vcflow_core.store import writing
+
+
+def run(zscored: Path, out: Path, subject: str, showings: list[Showing], lag_seconds: float) -> None:
+    with writing(out) as store:
+        runs = []
+        for scan in read_runs(zscored):
+            for showing in (s for s in showings if str(s.bold) == scan.path):
+                clips, times = presentations(showing)
+                store.append(bold=responses(scan, times, lag_seconds))
+                runs.append({"bold": scan.path, "stimulus": str(showing.stimulus), "clips": clips.tolist()})
+        stimuli = {
+            str(shelf.stimulus): [
+                {"name": file.stem, "clips": count}
+                for file, count in zip(shelf.files, shelf.counts, strict=True)
+            ]
+            for shelf in map(catalogue, sorted({showing.stimulus for showing in showings}))
+        }
+        store.attrs = {"subject": subject, "runs": runs, "stimuli": stimuli}

@@ -1,0 +1,81 @@
+"""Trains the stream heads, HCAM and HED on what the frozen encoder predicts."""
+
+from pathlib import Path
+
+import torch
+from transformers import AutoTokenizer, GPT2Model
+
+from vcflow_core import settings
+from vcflow_core.datasets.samples import Samples
+from vcflow_core.hardware import device
+from vcflow_core.model.decoder import DecoderConfig
+from vcflow_core.stimuli.pretrained import load_model, load_processor
+from vcflow_core.store import Store, atomic, scratch
+from vcflow_core.training import checkpoint
+from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.decoder import (
+    TOKENIZER,
+    build_decoder,
+    cache_tokens,
+    choose_signal_share,
+    encode_captions,
+)
+from vcflow_core.training.encoder import load_encoder
+from vcflow_core.training.loop import fit
+
+
+def run(
+    encoder: Path,
+    samples: list[Path],
+    clip: list[Path],
+    vae: list[Path],
+    labels: list[Path],
+    out: Path,
+    decoder: settings.Decoder,
+    contrast: settings.Contrast,
+    scheme: settings.Scheme,
+    concepts: settings.Concepts,
+    validation: settings.Validation,
+    schedule: settings.Schedule,
+    seed: int,
+) -> None:
+    cohort = Cohort(Samples(samples), validation)
+    cohort.add_targets(clip, "early", "last", "frames")
+    cohort.add_targets(vae, "latents")
+    cohort.add_targets(labels, "text", "mask")
+    shapes = {name: table.shape[1:] for name, table in cohort.per_clip.items()}
+    cohort.add_targets(labels, "concepts")
+    frozen_encoder = load_encoder(encoder)
+
+    with atomic(out) as folder, scratch(out) as spare:
+        language = None
+        if "caption" in decoder.weights:
+            gpt2 = load_model(GPT2Model, decoder.captions.model).cpu()
+            tokenizer = load_processor(AutoTokenizer, decoder.captions.model).backend_tokenizer
+            tokenizer.save(str(folder / TOKENIZER))
+            captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
+            language, cohort.per_clip["words"] = encode_captions(captions, cohort, tokenizer, gpt2.config)
+
+        torch.manual_seed(seed)
+        model = build_decoder(
+            DecoderConfig(
+                decoder=decoder,
+                contrast=contrast,
+                scheme=scheme,
+                concepts=concepts,
+                width=frozen_encoder.config.encoder.width,
+                heads=frozen_encoder.config.encoder.heads,
+                shapes=shapes,
+                language=language,
+            )
+        )
+        model.names.copy_(torch.from_numpy(Store(labels[0])["names"][:][0]))
+        model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
+        if model.captioner:
+            model.captioner.start_from(gpt2)
+
+        cache_tokens(spare / "tokens.zarr", frozen_encoder, cohort)
+        frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
+        history = fit(model, cohort, schedule, seed)
+        model.signal_share.fill_(choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule))
+        checkpoint.save(folder, model, history)

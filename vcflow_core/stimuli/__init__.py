@@ -1,0 +1,1 @@
+"""From videos and images to the targets that the model learns."""

@@ -1,0 +1,92 @@
+"""OpenCLIP: the tokens that the brain is aligned to, and embeddings of pictures and text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import open_clip
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vcflow_core import settings
+from vcflow_core.errors import UserError
+from vcflow_core.hardware import device, fast_precision, frozen
+from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
+from vcflow_core.stimuli.video import key_frame
+from vcflow_core.weights import OPEN_CLIP, locate
+
+
+class Clip:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        source = f"local-dir:{locate(name, OPEN_CLIP)}"
+        self.model = frozen(open_clip.create_model(source, require_pretrained=True))
+        self.visual = self.model.visual
+        if not isinstance(self.visual, open_clip.transformer.VisionTransformer):
+            raise UserError(f"{name}: its image tower is not a CLIP ViT. Name one that is.")
+        self.tokenize = open_clip.get_tokenizer(source)
+
+    def _prepare(self, pixels: Tensor) -> Tensor:
+        expected = self.visual.preprocess_cfg
+        return normalise(resize(pixels, expected["size"]), expected["mean"], expected["std"])
+
+    def embed_pixels(self, pixels: Tensor) -> Tensor:
+        """Unit vectors (n, E) from (n, 3, H, W) in [0, 1]."""
+        with fast_precision():
+            embeddings = self.visual(self._prepare(pixels))
+        return functional.normalize(embeddings.float(), dim=-1)
+
+    def embed_texts(self, texts: Sequence[str]) -> Tensor:
+        """Unit vectors (n, E)."""
+        distinct, position = np.unique(texts, return_inverse=True)
+        tokens = self.tokenize(distinct.tolist()).to(device())
+        # The text tower is causal, so the padding to 77 tokens can go: most of its work.
+        length = int(tokens.argmax(dim=1).max()) + 1
+        shortened = {
+            "positional_embedding": self.model.positional_embedding[:length],
+            "attn_mask": self.model.attn_mask[:length, :length],
+        }
+        embeddings = [
+            torch.func.functional_call(self.model, shortened, (None, part[:, :length]))[1]
+            for part in tokens.split(256)
+        ]
+        return torch.cat(embeddings)[torch.as_tensor(position)]
+
+    def targets(self, clips: np.ndarray, wanted: settings.Clip) -> dict[str, np.ndarray]:
+        """What HCAM aligns to, for uint8 clips (B, F, H, W, 3).
+
+        `early` and `last` (B, L, C) are the key frame's class and patch tokens at an early block
+        and at the last, after the final LayerNorm; `frames` (B, F, E) is each frame's embedding.
+        """
+        depth = len(self.visual.transformer.resblocks)
+        if wanted.early_layer >= depth:
+            raise UserError(f"{self.name}: has {depth} blocks. Lower targets.clip.early_layer.")
+
+        def forward(frames: np.ndarray) -> list[Tensor]:
+            with fast_precision():
+                output = self.visual.forward_intermediates(
+                    self._prepare(to_pixels(frames)),
+                    indices=[wanted.early_layer - 1, depth - 1],
+                    normalize_intermediates=True,
+                    output_extra_tokens=True,
+                )
+            layers = output["image_intermediates_prefix"], output["image_intermediates"]
+            tokens = [
+                torch.cat([first, _pooled(patches, wanted.grid)], dim=1)
+                for first, patches in zip(*layers, strict=True)
+            ]
+            return [*tokens, output["image_features"]]
+
+        early, last, frames = once_per_picture(forward, clips)
+        key = key_frame(clips.shape[1])
+        targets = {"early": early[:, key], "last": last[:, key], "frames": frames}
+        return {name: values.half().cpu().numpy() for name, values in targets.items()}
+
+    def projection(self) -> np.ndarray:
+        """(C, E): takes the last class token to the pooled embedding."""
+        return np.asarray(self.visual.proj.cpu())
+
+
+def _pooled(patches: Tensor, grid: int) -> Tensor:
+    """(n, C, h, w) to (n, grid², C)."""
+    return functional.adaptive_avg_pool2d(patches.float(), grid).flatten(2).mT

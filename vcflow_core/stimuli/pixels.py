@@ -1,0 +1,43 @@
+"""Stored frames as the tensors that image models take, and back."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from vcflow_core.hardware import device
+
+
+def to_pixels(frames: np.ndarray, size: int | None = None) -> Tensor:
+    """uint8 (..., H, W, 3) to float (n, 3, size, size) in [0, 1], on the device."""
+    pixels = torch.as_tensor(frames, device=device()).flatten(0, -4).permute(0, 3, 1, 2) / 255
+    return pixels if size is None else resize(pixels, (size, size))
+
+
+def resize(pixels: Tensor, size: Sequence[int]) -> Tensor:
+    if pixels.shape[-2:] == tuple(size):
+        return pixels
+    return functional.interpolate(pixels, tuple(size), mode="bicubic", antialias=True).clamp(0, 1)
+
+
+def to_frames(pixels: Tensor) -> np.ndarray:
+    """Float (..., 3, H, W) in [0, 1] to uint8 (..., H, W, 3)."""
+    return (pixels.float().clamp(0, 1) * 255).round().byte().movedim(-3, -1).cpu().numpy()
+
+
+def normalise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Tensor:
+    centre, spread = pixels.new_tensor([mean, std])[..., None, None]
+    return (pixels - centre) / spread
+
+
+def once_per_picture(
+    model: Callable[[np.ndarray], Sequence[Tensor]], clips: np.ndarray
+) -> list[Tensor]:
+    """A model's outputs (B, F, ...) for clips (B, F, H, W, 3), skipping frames that repeat."""
+    frames = clips.reshape(-1, *clips.shape[2:])
+    new = np.array([True, *(not np.array_equal(a, b) for a, b in pairwise(frames))])
+    source = torch.as_tensor(new.cumsum() - 1).reshape(clips.shape[:2])
+    return [output[source] for output in model(frames[new])]

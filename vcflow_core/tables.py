@@ -1,0 +1,80 @@
+"""Delimited text tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+
+from vcflow_core.errors import UserError, reading
+
+MAX_BYTES = 100 << 20
+TITLE_LINES = 20  # how far down the header may be
+EMPTY = ("", "n/a")
+
+
+def read_table(path: Path, required: Collection[str]) -> dict[int, dict[str, str]]:
+    """The rows by line number, with lower-case column names and without their empty cells."""
+    with reading(path, "a table in UTF-8 text (in a spreadsheet, save as CSV UTF-8)", csv.Error):
+        if path.stat().st_size > MAX_BYTES:
+            raise UserError(f"{path}: over {MAX_BYTES >> 20} MB. Check that this is the table.")
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+        start, delimiter, header = _find_header(path, lines, required)
+        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+        records = {start + reader.line_num: cells for cells in reader if "".join(cells).strip()}
+    for line, cells in records.items():
+        if "".join(cells[len(header) :]).strip():
+            raise UserError(
+                f"{path}, line {line}: more cells than columns. Quote cells that hold {delimiter!r}."
+            )
+    return {
+        line: {
+            name: cell.strip()
+            for name, cell in zip(header, cells, strict=False)
+            if name and cell.strip().lower() not in EMPTY
+        }
+        for line, cells in records.items()
+    }
+
+
+def _find_header(
+    path: Path, lines: list[str], required: Collection[str]
+) -> tuple[int, str, list[str]]:
+    """The line after the header, the delimiter and the column names."""
+    absent = list(required)
+    for number, line in enumerate(lines[:TITLE_LINES], 1):
+        for delimiter in "\t,;|":
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            header = [cell.strip().lower() for cell in cells]
+            lacking = [name for name in required if name.lower() not in header]
+            absent = min(absent, lacking, key=len)
+            if not lacking:
+                if twice := [name for name in header if name and header.count(name) > 1]:
+                    raise UserError(f"{path}: two columns are named {twice[0]}. Keep one.")
+                return number, delimiter, header
+    raise UserError(
+        f"{path}: no column named {', '.join(absent)}. The header must name "
+        f"{', '.join(required)}, separated by tabs, commas or semicolons."
+    )
+
+
+def number(text: str) -> float:
+    """A cell's value. A decimal comma is accepted where it cannot be a thousands separator."""
+    try:
+        return float(re.sub(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", text))
+    except ValueError:
+        raise UserError(f"{text!r} is not a plain number. Write it like 2.5") from None
+
+
+def write_table(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
+    """Tab-separated results, in which a spreadsheet takes no text for a formula."""
+    rows = [{name: _inert(value) for name, value in row.items()} for row in rows]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _inert(value: object) -> object:
+    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if formula else value

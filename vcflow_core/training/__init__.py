@@ -1,0 +1,1 @@
+"""Batches, objectives, the loop, and the trained model on disk."""

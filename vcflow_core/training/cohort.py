@@ -1,0 +1,97 @@
+"""The training subjects' samples and their clips' targets, streamed as batches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vcflow_core.datasets.samples import Samples
+from vcflow_core.hardware import device
+from vcflow_core.model.losses import mixing_matrix
+from vcflow_core.settings import Contrast, Schedule, Validation
+from vcflow_core.store import Rows, Table
+from vcflow_core.training.split import split_clips
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One batch, before it is read: the same B clips for each of S subjects."""
+
+    subjects: np.ndarray  # (S,)
+    clips: np.ndarray  # (B,)
+    samples: np.ndarray  # (S, B)
+    mixing: Tensor  # (B, B), shared by the subjects so that Eq. 5 keeps its pairs
+
+
+class Cohort:
+    def __init__(self, samples: Samples, validation: Validation) -> None:
+        self.subjects, self.repeats = samples.subjects, samples.repeats
+        self.training, self.validation = split_clips(samples.video, samples.seen, validation)
+        self.per_sample: dict[str, Table] = {"bold": samples.bold}
+        self.per_clip: dict[str, Table] = {}
+
+    def add_targets(self, stores: Sequence[Path], *names: str) -> None:
+        self.per_clip |= {name: Rows(stores, name) for name in names}
+
+    def draws(
+        self, clips: np.ndarray, sizes: Schedule, random: np.random.Generator, contrast: Contrast | None
+    ) -> list[Draw]:
+        """An epoch: every repeat of these clips, with no clip twice in a batch."""
+        draws = []
+        for viewers, group in self._by_viewers(clips).items():
+            orders = {(c, s): random.permutation(self.repeats[c][s]) for c in group for s in viewers}
+            for turn in range(max(map(len, orders.values()))):
+                left = [c for c in group if any(turn < len(orders[c, s]) for s in viewers)]
+                for some in _shuffled_parts(left, sizes.clips, random):
+                    for who in _shuffled_parts(viewers, sizes.subjects, random):
+                        rows = [[orders[c, s].take(turn, mode="wrap") for c in some] for s in who]
+                        mixing = _draw_mixing(len(some), contrast, random)
+                        draws.append(Draw(who, some, np.array(rows), mixing))
+        return [draws[index] for index in random.permutation(len(draws))]
+
+    def _by_viewers(self, clips: np.ndarray) -> dict[tuple[int, ...], list[int]]:
+        groups = defaultdict(list)
+        for clip in clips.tolist():
+            groups[tuple(self.repeats[clip])].append(clip)
+        return groups
+
+    def read(self, draw: Draw) -> dict[str, Tensor]:
+        arrays = {name: table[draw.samples] for name, table in self.per_sample.items()}
+        arrays |= {name: table[draw.clips] for name, table in self.per_clip.items()}
+        batch = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        batch |= {"subject": torch.from_numpy(draw.subjects), "mixing": draw.mixing}
+        return {n: t.pin_memory() for n, t in batch.items()} if device().type == "cuda" else batch
+
+    def batches(self, draws: Iterable[Draw]) -> Iterator[dict[str, Tensor]]:
+        """Each is read while the one before it is in use."""
+        with ThreadPoolExecutor(1) as reader:
+            ready = None
+            for draw in draws:
+                coming = reader.submit(self.read, draw)
+                if ready:
+                    yield on_device(ready.result())
+                ready = coming
+            if ready:
+                yield on_device(ready.result())
+
+
+def on_device(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    moved = {name: tensor.to(device(), non_blocking=True) for name, tensor in batch.items()}
+    return {name: t.float() if t.is_floating_point() else t for name, t in moved.items()}
+
+
+def _shuffled_parts(items: Sequence[int], most: int, random: np.random.Generator) -> list[np.ndarray]:
+    return np.array_split(random.permutation(items), -(-len(items) // most))
+
+
+def _draw_mixing(clips: int, contrast: Contrast | None, random: np.random.Generator) -> Tensor:
+    if contrast is None:
+        return torch.eye(clips)
+    mixed = random.random(clips) < contrast.mixed_share
+    weight = np.where(mixed, random.beta(contrast.beta, contrast.beta, clips), 1)
+    return mixing_matrix(torch.tensor(random.permutation(clips)), torch.tensor(weight).float())

@@ -1,0 +1,101 @@
+"""Building, training and loading the decoder."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+from transformers import GPT2Config
+
+from vcflow_core.fmri.atlas import columns_of
+from vcflow_core.fmri.timing import average, signal_share
+from vcflow_core.hardware import device, frozen, gpu_precision
+from vcflow_core.model.captioner import Language
+from vcflow_core.model.decoder import Decoder, DecoderConfig
+from vcflow_core.model.encoder import Encoder
+from vcflow_core.model.losses import IGNORED
+from vcflow_core.progress import in_batches, log
+from vcflow_core.settings import Schedule
+from vcflow_core.store import Store, read_json, writing
+from vcflow_core.training import checkpoint
+from vcflow_core.training.cohort import Cohort, on_device
+from vcflow_core.training.loop import validate, validation_loss
+
+TOKENIZER = "tokenizer.json"
+GPT2_SIZES = ("n_embd", "n_head", "n_layer", "n_inner", "n_positions", "activation_function")
+MAX_WORDS = 48  # tokens of a caption
+
+
+def build_decoder(config: DecoderConfig) -> Decoder:
+    streams = {name: torch.from_numpy(columns_of(areas)) for name, areas in config.scheme}
+    return Decoder(config, streams)
+
+
+def load_decoder(folder: Path) -> Decoder:
+    decoder = build_decoder(DecoderConfig(**read_json(folder / checkpoint.CONFIG)))
+    decoder.load_state_dict(load_file(folder / checkpoint.WEIGHTS))
+    return frozen(decoder)
+
+
+def encode_captions(
+    captions: Sequence[str], cohort: Cohort, tokenizer: Tokenizer, gpt2: GPT2Config
+) -> tuple[Language, np.ndarray]:
+    """The vocabulary of the training captions, and every caption as padded positions in it."""
+    ids = [encoding.ids[:MAX_WORDS] for encoding in tokenizer.encode_batch(list(captions))]
+    end, trained = gpt2.eos_token_id, [ids[clip] for clip in cohort.training]
+    vocabulary = list(dict.fromkeys([end, *(token for row in trained for token in row)]))
+    position = {token: index for index, token in enumerate(vocabulary)}
+    words = np.full((len(ids), 1 + max(map(len, trained))), IGNORED)
+    for padded, row in zip(words, ids, strict=True):
+        known = [position.get(token, IGNORED) for token in row][: len(padded) - 1]
+        padded[: len(known) + 1] = [*known, 0]
+    sizes = {name: getattr(gpt2, name) for name in GPT2_SIZES}
+    return Language(gpt2=sizes, vocabulary=vocabulary, longest=words.shape[1]), words
+
+
+@torch.no_grad()
+def encode(encoder: Encoder, bold: np.ndarray) -> torch.Tensor:
+    with gpu_precision():
+        return encoder.predict(torch.as_tensor(bold, device=device())).float()
+
+
+def cache_tokens(path: Path, encoder: Encoder, cohort: Cohort) -> None:
+    """Gives each sample the tokens that the prior draws from its scan, as at test time."""
+    bold = cohort.per_sample["bold"]
+    with writing(path) as store:
+        for rows in in_batches(len(bold), 64, "sampling the prior"):
+            store.append(tokens=encode(encoder, bold[rows]).half().cpu().numpy())
+    cohort.per_sample["tokens"] = Store(path)["tokens"]
+
+
+def choose_signal_share(encoder: Encoder, decoder: Decoder, cohort: Cohort, sizes: Schedule) -> float:
+    """Whether averaged repeats decode better as they are (1) or scaled to a trial's variance.
+
+    Both are tried on the validation clips that a training subject saw more than once.
+    """
+    sizes = sizes.model_copy(update={"subjects": 1})
+    draws = cohort.draws(cohort.validation, sizes, np.random.default_rng(0), None)
+    repeated = []
+    for draw in draws:
+        rows = [cohort.repeats[clip][draw.subjects[0]] for clip in draw.clips]
+        if (count := min(map(len, rows))) > 1:
+            repeated.append(replace(draw, samples=np.array([row[:count] for row in rows]).T))
+    if not repeated:
+        return 1.0
+    bold = cohort.per_sample["bold"]
+    estimate = float(np.mean([signal_share(bold[draw.samples]) for draw in repeated]))
+
+    def loss(share: float) -> float:
+        def batch(index: int) -> dict[str, torch.Tensor]:
+            mean = average(bold[repeated[index].samples], share)
+            averaged = {"bold": torch.from_numpy(mean)[None], "tokens": encode(encoder, mean)[None]}
+            return on_device(cohort.read(repeated[index]) | averaged)
+
+        return validation_loss(decoder, validate(decoder, map(batch, range(len(repeated)))))
+
+    losses = {share: loss(share) for share in (1.0, estimate)}
+    log.info("averaged repeats: validation %.3f as they are, %.3f rescaled", losses[1], losses[estimate])
+    return min(losses, key=losses.__getitem__)

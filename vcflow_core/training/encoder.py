@@ -1,0 +1,59 @@
+"""Building, training and loading the encoder."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from vcflow_core import settings
+from vcflow_core.fmri.flatmap import pixel_weights
+from vcflow_core.hardware import frozen
+from vcflow_core.model.brain import FlatPatches
+from vcflow_core.model.encoder import Encoder, EncoderConfig
+from vcflow_core.store import atomic, read_json
+from vcflow_core.training import checkpoint
+from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.loop import fit
+
+# These belong to one cohort and its stimuli, so they do not carry over from pretraining.
+NOT_INHERITED = ("identify.", "standard.")
+
+
+def build_encoder(config: EncoderConfig) -> Encoder:
+    columns, weights = map(torch.from_numpy, pixel_weights())
+    return Encoder(config, FlatPatches(columns, weights, config.encoder.vit.patch))
+
+
+def load_encoder(folder: Path) -> Encoder:
+    encoder = build_encoder(EncoderConfig(**read_json(folder / checkpoint.CONFIG)))
+    encoder.load_state_dict(load_file(folder / checkpoint.WEIGHTS))
+    return frozen(encoder)
+
+
+def train_encoder(
+    out: Path,
+    cohort: Cohort,
+    sizes: settings.Encoder,
+    contrast: settings.Contrast,
+    schedule: settings.Schedule,
+    seed: int,
+    pretrained: Path | None = None,
+) -> None:
+    torch.manual_seed(seed)
+    _, tokens, clip_width = cohort.per_clip["last"].shape
+    encoder = build_encoder(
+        EncoderConfig(
+            encoder=sizes,
+            contrast=contrast,
+            tokens=tokens,
+            clip_width=clip_width,
+            subjects=cohort.subjects,
+        )
+    )
+    if pretrained:
+        state = load_file(pretrained / checkpoint.WEIGHTS)
+        inherited = {name: t for name, t in state.items() if not name.startswith(NOT_INHERITED)}
+        encoder.load_state_dict(inherited, strict=False)
+    history = fit(encoder, cohort, schedule, seed)
+    with atomic(out) as folder:
+        checkpoint.save(folder, encoder, history)

@@ -1,0 +1,25 @@
+"""The environment that jobs start in, and the causes of those that failed."""
+
+import os
+import sys
+from pathlib import Path
+
+from vcflow_core.errors import FAILURE_MARK
+
+PACKAGE = Path(__file__).parents[1]
+
+
+def use_this_python() -> None:
+    """Jobs get the Snakefile's interpreter and package, also where no venv is activated."""
+    for name, first in (("PATH", Path(sys.executable).parent), ("PYTHONPATH", PACKAGE.parent)):
+        os.environ[name] = os.pathsep.join(filter(None, [str(first), os.environ.get(name)]))
+
+
+def failures(logs: Path, since: float) -> list[str]:
+    """What each job that failed since then gave as its cause."""
+    causes = []
+    for log in sorted(logs.rglob("*.log")):
+        if log.stat().st_mtime >= since:
+            _, failed, cause = f"\n{log.read_text(errors='replace')}".partition(f"\n{FAILURE_MARK}")
+            causes += [f"{FAILURE_MARK}{cause.strip()}\n  (from {log})"] if failed else []
+    return causes

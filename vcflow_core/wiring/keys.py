@@ -1,0 +1,74 @@
+"""The settings that each stage takes, and the key under which its output is kept.
+
+A key hashes a stage's own settings and the keys of the stages before it. Variants whose keys
+agree share the output; a stage that is not listed here takes no settings.
+"""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from vcflow_core.settings import Settings
+
+AFTER = {
+    "extract_rois": (),
+    "zscore": ("extract_rois",),
+    "shift_hrf": ("zscore",),
+    "cut_clips": (),
+    "cache_clip": ("cut_clips",),
+    "cache_vae": ("cut_clips",),
+    "label_clips": ("cut_clips",),
+    "cache_truth": ("cut_clips",),
+    "pretrain": ("shift_hrf", "cache_clip"),
+    "train_encoder": ("shift_hrf", "cache_clip", "pretrain"),
+    "train_decoder": ("train_encoder", "cache_vae", "label_clips"),
+    "decode": ("train_decoder",),
+    "generate": ("decode",),
+}
+
+
+def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
+    """The keyword arguments that the stage's `run` takes from the settings."""
+    fmri, targets, training = settings.fmri, settings.targets, settings.training
+    learning = {"contrast": settings.contrast, "validation": training.validation, "seed": settings.seed}
+    arguments: dict[str, dict[str, Any]] = {
+        "simulate": {"demo": settings.demo},
+        "extract_rois": {"scheme": fmri.scheme},
+        "zscore": {"detrend_order": fmri.detrend_order},
+        "shift_hrf": {"lag_seconds": fmri.lag_seconds},
+        "cut_clips": {"frames": targets.frames},
+        "cache_clip": {"clip": targets.clip},
+        "cache_vae": {"vae": targets.vae},
+        "label_clips": {"labels": targets.labels, "clip_model": targets.clip.model},
+        "cache_truth": {"evaluation": settings.evaluation},
+        "pretrain": {"encoder": settings.encoder.backbone, "schedule": training.pretrain, **learning},
+        "train_encoder": {"encoder": settings.encoder, "schedule": training.encoder, **learning},
+        "train_decoder": {
+            "decoder": settings.decoder,
+            "scheme": fmri.scheme,
+            "concepts": targets.labels.concepts,
+            "schedule": training.decoder,
+            **learning,
+        },
+        "generate": {"vae_model": targets.vae.model},
+        "evaluate": {"evaluation": settings.evaluation},
+    }
+    return arguments.get(stage, {})
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, sort_keys=True, default=to_jsonable_python)
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(as_json(value).encode()).hexdigest()[:8]
+
+
+def stage_keys(settings: Settings, pretrains: bool) -> dict[str, str]:
+    keys: dict[str, str] = {}
+    for stage, earlier in AFTER.items():
+        used = [keys[name] for name in earlier if name != "pretrain" or pretrains]
+        keys[stage] = digest([stage, own_settings(stage, settings), used])
+    return keys

@@ -1,0 +1,30 @@
+# The paper's method, for one GPU of 24 GB or more. docs/method.md says where the sizes come from.
+
+targets:
+  frames: {count: 6, size: 256}
+  clip: {model: laion/CLIP-ViT-bigG-14-laion2B-39B-b160k, early_layer: 12, grid: 16}
+  vae: {size: 256}
+  labels: {mask_size: 64}
+
+encoder:
+  width: 1664
+  heads: 16
+  vit: {patch: 16, width: 1024, depth: 24, heads: 16}
+  sara: {depth: 2, subject_tokens: 4}
+  prior: {depth: 6, sampling_steps: 20, condition_dropout: 0.2}
+
+decoder:
+  hcam: {stream_tokens: 16}
+  hed: {channels: 256}
+  captions: {model: openai-community/gpt2, prefix_tokens: 10, finetune: true, samples: null}
+
+contrast: {temperature: 0.006}
+
+training:
+  pretrain: {epochs: 20, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
+  encoder: {epochs: 50, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
+  decoder: {epochs: 50, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
+
+evaluation:
+  video_classifier: MCG-NJU/videomae-base-finetuned-kinetics
+  clip: timm/vit_large_patch14_clip_224.openai

@@ -1,0 +1,81 @@
+"""The held-out subject's files are no input of any rule here."""
+
+
+rule pretrain:
+    """Train the backbone on the `pretrain` rows."""
+    input:
+        samples=made_by("shift_hrf", subject=pretrainers, split="pretrain"),
+        clip=made_by("cache_clip", stimulus=pretraining_stimuli),
+    output:
+        out=directory("work/pretrain/{people}/encoder-{key}"),
+    log:
+        "logs/pretrain/{people}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: ALL_CORES
+    params:
+        job=job("pretrain"),
+        files=files,
+    shell:
+        STAGE
+
+
+rule train_encoder:
+    """Train the Brain Model, SARA and the prior on the other subjects."""
+    input:
+        samples=made_by("shift_hrf", subject=trainers, split="train"),
+        clip=made_by("cache_clip", stimulus=training_stimuli),
+        pretrained=pretrained_encoder,
+    output:
+        out=directory("work/folds/{subject}/encoder-{key}"),
+    log:
+        "logs/train_encoder/{subject}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: ALL_CORES
+    params:
+        job=job("train_encoder"),
+        files=files,
+    shell:
+        STAGE
+
+
+rule train_decoder:
+    """Train HCAM and HED on the other subjects."""
+    input:
+        WEIGHTS,
+        encoder=made_by("train_encoder"),
+        samples=made_by("shift_hrf", subject=trainers, split="train"),
+        clip=made_by("cache_clip", stimulus=training_stimuli),
+        vae=made_by("cache_vae", stimulus=training_stimuli),
+        labels=made_by("label_clips", stimulus=training_stimuli),
+    output:
+        out=directory("work/folds/{subject}/decoder-{key}"),
+    log:
+        "logs/train_decoder/{subject}-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: ALL_CORES
+    params:
+        job=job("train_decoder"),
+        files=files,
+    shell:
+        STAGE
+
+
+rule export_model:
+    """Gather the model into one portable folder."""
+    input:
+        encoder=made_by("train_encoder"),
+        decoder=made_by("train_decoder"),
+    output:
+        out=directory("results/{variant}{subject}/model"),
+    log:
+        "logs/export_model/{variant}{subject}.log",
+    conda:
+        ENVIRONMENT
+    params:
+        job=job("export_model", model_description),
+        files=files,
+    shell:
+        STAGE
