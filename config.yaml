@@ -59,7 +59,11 @@ encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
   losses: {align: 1, subject: 1, generic: 1, prior: 30}  # Eq. 4, 6, 5 and 11
 
 decoder:  # CLIP tokens and the three streams to captions, concepts, masks and blurry video
-  hcam: {enabled: true, stream_tokens: 4}
+  hcam:
+    enabled: true
+    stream_tokens: 16  # from each stream's linear head
+    stream_width: 32
+    patch_dropout: 0.5  # the share of training samples that do not see the prior's patch tokens
   hed:
     enabled: true  # false turns off its four tasks; the blurry video is then read from fixed features
     progressive: true  # Eq. 13
@@ -68,9 +72,9 @@ decoder:  # CLIP tokens and the three streams to captions, concepts, masks and b
     model: distilbert/distilgpt2
     prefix_tokens: 2
     finetune: false  # false trains only the prefix
-    samples: 8  # of each batch that enter the caption loss; null for all
+    samples: 3  # of each batch that enter the caption loss; null for all
   losses:
-    {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 1, motion: 1}
+    {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
 
 contrast:  # BiMixCo, Eq. 9 and 10
   temperature: 0.1
@@ -81,8 +85,8 @@ training:
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people.
   pretrain: {epochs: 4, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  encoder: {epochs: 12, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  decoder: {epochs: 10, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+  encoder: {epochs: 10, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 12, clips: 16, subjects: 4, learning_rate: 0.004, weight_decay: 0.05}
 
 evaluation:
   frame_classifier: google/vit-base-patch16-224
@@ -92,7 +96,8 @@ evaluation:
 demo:  # the simulated cohort, used when `runs` is empty
   seed: 0
   subjects: 3
-  train: {clips: 320, repeats: 2}
+  train: {clips: 384, repeats: 2}
   test: {clips: 60, repeats: 4}
+  pretrain: {subjects: 2, images: 72}  # other people, who look at still images; 0 subjects for none
   noise: 1.0  # standard deviation, against a signal of 1
   warp_mm: 2.0  # how far each person's maps lie from the template

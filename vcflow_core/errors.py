@@ -38,5 +38,7 @@ def reading(path: Path | str, what: str, *failures: type[Exception]) -> Iterator
 
 def missing(path: Path) -> str:
     if path.is_symlink():
-        return f"{path}: a link to a file that is not there. In a DataLad data set, `datalad get` it."
+        return (
+            f"{path}: a link to a file that is not there. In a DataLad data set, `datalad get` it."
+        )
     return f"{path}: no such file. Check the path."

@@ -180,6 +180,8 @@ class Encoder(Transformer):
 class Hcam(Section):
     enabled: bool
     stream_tokens: PositiveInt
+    stream_width: PositiveInt
+    patch_dropout: Share
 
 
 class Hed(Section):
@@ -253,8 +255,13 @@ class Evaluation(Section):
 
 
 class Viewing(Section):
-    clips: PositiveInt
-    repeats: PositiveInt
+    clips: Annotated[int, Field(ge=1, le=20_000)]
+    repeats: Annotated[int, Field(ge=1, le=100)]
+
+
+class ImageViewing(Section):
+    subjects: Annotated[int, Field(ge=0, le=100)]
+    images: Annotated[int, Field(ge=4, le=10_000)]
 
 
 class Demo(Section):
@@ -262,6 +269,7 @@ class Demo(Section):
     subjects: Annotated[int, Field(ge=2, le=100)]
     train: Viewing
     test: Viewing
+    pretrain: ImageViewing
     noise: NonNegativeFloat
     warp_mm: NonNegativeFloat
 

@@ -119,7 +119,9 @@ class Rows:
     `only` narrows them to some rows, in that order.
     """
 
-    def __init__(self, stores: Sequence[Path], name: str, only: Sequence[int] | None = None) -> None:
+    def __init__(
+        self, stores: Sequence[Path], name: str, only: Sequence[int] | None = None
+    ) -> None:
         self.parts = [ts.open(_spec(path / name), context=_CONTEXT).result() for path in stores]
         self.starts = np.cumsum([0, *(part.shape[0] for part in self.parts)])
         self.index = np.arange(self.starts[-1]) if only is None else np.array(only)

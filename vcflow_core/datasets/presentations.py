@@ -34,7 +34,9 @@ class Catalogue:
         wanted = PurePosixPath(name.replace("\\", "/").lower())
         found = self.by_stem.get(wanted.name) or self.by_stem.get(wanted.stem, [])
         if len(found) > 1:
-            found = [i for i in found if PurePosixPath(str(self.files[i]).lower()).match(str(wanted))] or found
+            found = [
+                i for i in found if PurePosixPath(str(self.files[i]).lower()).match(str(wanted))
+            ] or found
         if len(found) != 1:
             fault = f"has {len(found)} files named" if found else "has no file named"
             raise UserError(f"{self.stimulus} {fault} {name!r}. It must hold exactly one")

@@ -21,7 +21,9 @@ class Samples:
         self.bold = Rows(stores, "bold")
         self.subjects: list[str] = [content["subject"] for content in contents]
 
-        stimuli = {path: files for content in contents for path, files in content["stimuli"].items()}
+        stimuli = {
+            path: files for content in contents for path, files in content["stimuli"].items()
+        }
         first, self.files = {}, []
         self.numbers: list[int] = []  # of each clip within its file
         for path in sorted(stimuli):

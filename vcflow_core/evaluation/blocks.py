@@ -45,7 +45,9 @@ def summarise(table: np.ndarray) -> Score:
     random, pairs = np.random.default_rng(0), np.nanmean(table, axis=0)
 
     drawn = random.integers(count, size=(DRAWS, count))
-    means = np.nansum(own, axis=0)[drawn].sum(axis=1) / np.isfinite(own).sum(axis=0)[drawn].sum(axis=1)
+    means = np.nansum(own, axis=0)[drawn].sum(axis=1) / np.isfinite(own).sum(axis=0)[drawn].sum(
+        axis=1
+    )
     # With few blocks the plain percentiles are too narrow; these are Hesterberg's expanded ones.
     tail = special.ndtr(np.sqrt(count / (count - 1)) * special.stdtrit(count - 1, 0.025))
     score["ci95"] = np.quantile(means, [tail, 1 - tail]).tolist()

@@ -24,6 +24,8 @@ def beats_distractors(above: np.ndarray, level: np.ndarray, pool: int, ways: int
     Those that are `level` with the target are ordered at random.
     """
     drawn = np.arange(min(ways - 1, pool))
-    chance = ((pool - np.arange(pool + 1)[:, None] - drawn).clip(min=0) / (pool - drawn)).prod(axis=1)
+    chance = ((pool - np.arange(pool + 1)[:, None] - drawn).clip(min=0) / (pool - drawn)).prod(
+        axis=1
+    )
     cumulative = np.concatenate([[0], chance.cumsum()])
     return np.asarray((cumulative[above + level + 1] - cumulative[above]) / (level + 1))

@@ -42,10 +42,18 @@ def score_clips(
             scores = {}
             for level in ("frame", "video"):
                 for ways in (50, 2):
-                    each = n_way(decoded_features[level][rows], truth_features[level][rows], ways, top)
-                    scores[f"{level}_{ways}way"] = each.reshape(len(rows), len(rows), -1).mean(axis=2)
+                    each = n_way(
+                        decoded_features[level][rows], truth_features[level][rows], ways, top
+                    )
+                    scores[f"{level}_{ways}way"] = each.reshape(len(rows), len(rows), -1).mean(
+                        axis=2
+                    )
             smooth = clip_pcc(decoded_features["clip"][rows], protocol == "metrics")
-            scores |= {"ssim": ssim(ours, true).cpu().numpy(), "psnr": psnr, "clip_pcc": smooth[:, None]}
+            scores |= {
+                "ssim": ssim(ours, true).cpu().numpy(),
+                "psnr": psnr,
+                "clip_pcc": smooth[:, None],
+            }
             found |= {f"{protocol}.{name}": values for name, values in scores.items()}
         return found | {"metrics.motion": pixels.motion(ours, true).cpu().numpy()}
 

@@ -50,9 +50,9 @@ class Captioner(nn.Module):
         inputs, cache = self.prefix(text), None
         words = text.new_zeros((len(text), 0), dtype=torch.long)
         while words.shape[1] < self.language.longest and not (words == 0).any(dim=1).all():
-            output = self.gpt2(inputs_embeds=inputs, past_key_values=cache, use_cache=True)
+            output = self.gpt2(inputs_embeds=inputs, cache=cache, use_cache=True)
             word = self._logits(output.last_hidden_state[:, -1:]).argmax(dim=-1)
-            inputs, cache = self.gpt2.wte(word), output.past_key_values
+            inputs, cache = self.gpt2.wte(word), output.cache
             words = torch.cat([words, word], dim=1)
         ended = [row[: [*row, 0].index(0)] for row in words.tolist()]
         return [[self.language.vocabulary[word] for word in row] for row in ended]

@@ -47,7 +47,7 @@ class Decoder(nn.Module):
         self.read = nn.Linear(clip_width, width)
         self.position = learned(tokens, width, std=0.5)
         self.hcam = nn.ModuleDict(
-            {name: Hcam(streams[name], sizes.hcam.stream_tokens, width, heads) for name in STREAMS}
+            {name: Hcam(streams[name], sizes.hcam, tokens, width, heads) for name in STREAMS}
             if sizes.hcam.enabled
             else {}
         )
@@ -65,7 +65,13 @@ class Decoder(nn.Module):
 
     def features(self, bold: Tensor, tokens: Tensor) -> dict[str, Tensor]:
         """F_early, F_ventral and F_dorsal (n, L, W), from (n, V) and the encoder's (n, L, C)."""
-        brain = self.read(tokens) + self.position
+        brain = self.read(tokens)
+        if self.training and self.hcam:
+            # The encoder knows its training clips too well. Hiding its patch tokens from some
+            # samples makes the streams learn what they must supply for a new clip.
+            hidden = torch.rand_like(brain[:, :1, :1]) < self.config.decoder.hcam.patch_dropout
+            brain = torch.cat([brain[:, :1], brain[:, 1:] * ~hidden], dim=1)
+        brain = brain + self.position
         return {name: self.hcam[name](brain, bold) if self.hcam else brain for name in STREAMS}
 
     def _in_clip_space(self, stream: str, features: Tensor) -> Tensor:
@@ -118,7 +124,9 @@ class Decoder(nn.Module):
         if not streams:
             return {}
         mixing, shape = batch["mixing"], batch["bold"].shape[:2]
-        mixed = self.features(*(losses.mix(mixing, batch[n]).flatten(0, 1) for n in ("bold", "tokens")))
+        mixed = self.features(
+            *(losses.mix(mixing, batch[n]).flatten(0, 1) for n in ("bold", "tokens"))
+        )
         return {
             name: losses.bimixco(
                 self._in_clip_space(name, mixed[name]).unflatten(0, shape),

@@ -50,7 +50,9 @@ class Encoder(nn.Module):
         """
         mixing, temperature = batch["mixing"], self.config.contrast.temperature
         bold, clip = losses.mix(mixing, batch["bold"]), self.standard["last"](batch["last"])
-        semantic, personal = (t.unflatten(0, bold.shape[:2]) for t in self._tokens(bold.flatten(0, 1)))
+        semantic, personal = (
+            t.unflatten(0, bold.shape[:2]) for t in self._tokens(bold.flatten(0, 1))
+        )
         found = {}
         if "align" in self.weights:
             found["align"] = losses.bimixco(self.to_clip(semantic), clip, mixing, temperature)

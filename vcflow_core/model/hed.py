@@ -31,17 +31,17 @@ class VideoDecoder(nn.Module):
     ) -> None:
         super().__init__()
         self.frames, self.side = frames, side
-        self.read_text = nn.Linear(text_width, width)
-        self.attend = CrossAttention(width, heads)
+        self.attend = CrossAttention(width, heads, text_width)
         self.to_frames = nn.Linear(width, frames * 4 * channels)  # 2 x 2 pixels for each token
         self.blocks = nn.Sequential(ResidualBlock(channels), ResidualBlock(channels))
 
     def forward(self, features: Tensor, text: Tensor) -> Tensor:
-        text = self.read_text(text)
-        tokens = self.attend(features, text, text)
+        tokens = self.attend(features, text)
         patches = self.to_frames(tokens[:, 1:] + tokens[:, :1])  # each with the class token
         grid = math.isqrt(patches.shape[1])
-        maps = functional.pixel_shuffle(patches.mT.reshape(len(patches) * self.frames, -1, grid, grid), 2)
+        maps = functional.pixel_shuffle(
+            patches.mT.reshape(len(patches) * self.frames, -1, grid, grid), 2
+        )
         decoded: Tensor = self.blocks(_resized(maps, self.side))
         return decoded.unflatten(0, (-1, self.frames))
 

@@ -14,15 +14,20 @@ def learned(*shape: int, std: float = 0.02) -> nn.Parameter:
 
 
 class CrossAttention(nn.Module):
-    """Tokens (n, L, W) plus what they find in a context (n, K, W)."""
+    """Tokens (n, L, W) plus what they find in a context (n, K, D), with an optional bias (L, K)."""
 
-    def __init__(self, width: int, heads: int) -> None:
+    def __init__(self, width: int, heads: int, context_width: int) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(width)
-        self.attention = nn.MultiheadAttention(width, heads, batch_first=True)
+        self.attention = nn.MultiheadAttention(
+            width, heads, kdim=context_width, vdim=context_width, batch_first=True
+        )
 
-    def forward(self, tokens: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        found: Tensor = self.attention(self.norm(tokens), keys, values, need_weights=False)[0]
+    def forward(self, tokens: Tensor, context: Tensor, bias: Tensor | None = None) -> Tensor:
+        queries = self.norm(tokens)
+        found: Tensor = self.attention(
+            queries, context, context, need_weights=False, attn_mask=bias
+        )[0]
         return tokens + found
 
 

@@ -77,7 +77,9 @@ def concept(logits: Tensor, present: Tensor) -> Tensor:
 
 def caption(logits: Tensor, words: Tensor) -> Tensor:
     """Eq. 15, from logits (n, T, vocabulary) and padded token ids (n, T)."""
-    each = functional.cross_entropy(logits.float().mT, words, ignore_index=IGNORED, reduction="none")
+    each = functional.cross_entropy(
+        logits.float().mT, words, ignore_index=IGNORED, reduction="none"
+    )
     return (each.sum(dim=1) / (words != IGNORED).sum(dim=1)).mean()
 
 

@@ -14,7 +14,9 @@ def run(encoder: Path, decoder: Path, samples: Path, out: Path) -> None:
     test, predictor = Samples([samples]), Predictor(encoder, decoder)
     with writing(out) as store:
         standard = predictor.decoder.standard["last"]
-        store.append(**{name: value[None].cpu().numpy() for name, value in standard.named_buffers()})
+        store.append(
+            **{name: value[None].cpu().numpy() for name, value in standard.named_buffers()}
+        )
         store.attrs["clips"] = []
         for rows in in_batches(len(test.seen), BATCH, "decoding"):
             clips = test.seen[rows].tolist()

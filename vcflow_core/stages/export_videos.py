@@ -8,7 +8,9 @@ from vcflow_core.store import Store, atomic
 from vcflow_core.tables import write_table
 
 
-def run(decoded: Path, generated: Path, out: Path, masks: Path, table: Path, simulated: bool) -> None:
+def run(
+    decoded: Path, generated: Path, out: Path, masks: Path, table: Path, simulated: bool
+) -> None:
     predictions, frames = Store(decoded), Store(generated)["frames"]
     mask = predictions["mask"] if "mask" in predictions else None
     rows = []

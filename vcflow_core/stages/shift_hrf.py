@@ -9,14 +9,18 @@ from vcflow_core.fmri.timing import responses
 from vcflow_core.store import writing
 
 
-def run(zscored: Path, out: Path, subject: str, showings: list[Showing], lag_seconds: float) -> None:
+def run(
+    zscored: Path, out: Path, subject: str, showings: list[Showing], lag_seconds: float
+) -> None:
     with writing(out) as store:
         runs = []
         for scan in read_runs(zscored):
             for showing in (s for s in showings if str(s.bold) == scan.path):
                 clips, times = presentations(showing)
                 store.append(bold=responses(scan, times, lag_seconds))
-                runs.append({"bold": scan.path, "stimulus": str(showing.stimulus), "clips": clips.tolist()})
+                runs.append(
+                    {"bold": scan.path, "stimulus": str(showing.stimulus), "clips": clips.tolist()}
+                )
         stimuli = {
             str(shelf.stimulus): [
                 {"name": file.stem, "clips": count}

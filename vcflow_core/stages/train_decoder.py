@@ -54,7 +54,9 @@ def run(
             tokenizer = load_processor(AutoTokenizer, decoder.captions.model).backend_tokenizer
             tokenizer.save(str(folder / TOKENIZER))
             captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
-            language, cohort.per_clip["words"] = encode_captions(captions, cohort, tokenizer, gpt2.config)
+            language, cohort.per_clip["words"] = encode_captions(
+                captions, cohort, tokenizer, gpt2.config
+            )
 
         torch.manual_seed(seed)
         model = build_decoder(
@@ -77,5 +79,7 @@ def run(
         cache_tokens(spare / "tokens.zarr", frozen_encoder, cohort)
         frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
         history = fit(model, cohort, schedule, seed)
-        model.signal_share.fill_(choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule))
+        model.signal_share.fill_(
+            choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule)
+        )
         checkpoint.save(folder, model, history)

@@ -71,7 +71,9 @@ class ClipLabeller:
             output = self.patch_model(
                 normalise(images, self.processor.image_mean, self.processor.image_std)
             )
-        patches = functional.normalize(output.last_hidden_state[:, -(PATCH_GRID**2) :].float(), dim=-1)
+        patches = functional.normalize(
+            output.last_hidden_state[:, -(PATCH_GRID**2) :].float(), dim=-1
+        )
         return patches.reshape(*pixels.shape[:2], PATCH_GRID, PATCH_GRID, -1)
 
 

@@ -39,12 +39,18 @@ class Cohort:
         self.per_clip |= {name: Rows(stores, name) for name in names}
 
     def draws(
-        self, clips: np.ndarray, sizes: Schedule, random: np.random.Generator, contrast: Contrast | None
+        self,
+        clips: np.ndarray,
+        sizes: Schedule,
+        random: np.random.Generator,
+        contrast: Contrast | None,
     ) -> list[Draw]:
         """An epoch: every repeat of these clips, with no clip twice in a batch."""
         draws = []
         for viewers, group in self._by_viewers(clips).items():
-            orders = {(c, s): random.permutation(self.repeats[c][s]) for c in group for s in viewers}
+            orders = {
+                (c, s): random.permutation(self.repeats[c][s]) for c in group for s in viewers
+            }
             for turn in range(max(map(len, orders.values()))):
                 left = [c for c in group if any(turn < len(orders[c, s]) for s in viewers)]
                 for some in _shuffled_parts(left, sizes.clips, random):
@@ -85,7 +91,9 @@ def on_device(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: t.float() if t.is_floating_point() else t for name, t in moved.items()}
 
 
-def _shuffled_parts(items: Sequence[int], most: int, random: np.random.Generator) -> list[np.ndarray]:
+def _shuffled_parts(
+    items: Sequence[int], most: int, random: np.random.Generator
+) -> list[np.ndarray]:
     return np.array_split(random.permutation(items), -(-len(items) // most))
 
 

@@ -71,7 +71,9 @@ def cache_tokens(path: Path, encoder: Encoder, cohort: Cohort) -> None:
     cohort.per_sample["tokens"] = Store(path)["tokens"]
 
 
-def choose_signal_share(encoder: Encoder, decoder: Decoder, cohort: Cohort, sizes: Schedule) -> float:
+def choose_signal_share(
+    encoder: Encoder, decoder: Decoder, cohort: Cohort, sizes: Schedule
+) -> float:
     """Whether averaged repeats decode better as they are (1) or scaled to a trial's variance.
 
     Both are tried on the validation clips that a training subject saw more than once.
@@ -97,5 +99,7 @@ def choose_signal_share(encoder: Encoder, decoder: Decoder, cohort: Cohort, size
         return validation_loss(decoder, validate(decoder, map(batch, range(len(repeated)))))
 
     losses = {share: loss(share) for share in (1.0, estimate)}
-    log.info("averaged repeats: validation %.3f as they are, %.3f rescaled", losses[1], losses[estimate])
+    log.info(
+        "averaged repeats: validation %.3f as they are, %.3f rescaled", losses[1], losses[estimate]
+    )
     return min(losses, key=losses.__getitem__)

@@ -76,7 +76,9 @@ def validate(model: Any, batches: Iterable[dict[str, Tensor]]) -> dict[str, floa
 
 
 def validation_loss(model: Any, losses: dict[str, float]) -> float:
-    return float(sum(model.weights[n] * loss for n, loss in losses.items() if n not in NOT_VALIDATED))
+    return float(
+        sum(model.weights[n] * loss for n, loss in losses.items() if n not in NOT_VALIDATED)
+    )
 
 
 def _adamw(parameters: Iterable[Tensor], schedule: Schedule) -> torch.optim.AdamW:

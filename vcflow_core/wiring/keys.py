@@ -32,7 +32,11 @@ AFTER = {
 def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
     """The keyword arguments that the stage's `run` takes from the settings."""
     fmri, targets, training = settings.fmri, settings.targets, settings.training
-    learning = {"contrast": settings.contrast, "validation": training.validation, "seed": settings.seed}
+    learning = {
+        "contrast": settings.contrast,
+        "validation": training.validation,
+        "seed": settings.seed,
+    }
     arguments: dict[str, dict[str, Any]] = {
         "simulate": {"demo": settings.demo},
         "extract_rois": {"scheme": fmri.scheme},
@@ -43,7 +47,11 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
         "cache_vae": {"vae": targets.vae},
         "label_clips": {"labels": targets.labels, "clip_model": targets.clip.model},
         "cache_truth": {"evaluation": settings.evaluation},
-        "pretrain": {"encoder": settings.encoder.backbone, "schedule": training.pretrain, **learning},
+        "pretrain": {
+            "encoder": settings.encoder.backbone,
+            "schedule": training.pretrain,
+            **learning,
+        },
         "train_encoder": {"encoder": settings.encoder, "schedule": training.encoder, **learning},
         "train_decoder": {
             "decoder": settings.decoder,

@@ -45,7 +45,9 @@ class Study:
         """Whose `train` rows the model for this subject learns from."""
         everyone = sorted({run.subject for run in self.runs})
         if subject not in everyone:
-            raise UserError(f"no subject {subject!r} in the runs. Choose from {', '.join(everyone)}.")
+            raise UserError(
+                f"no subject {subject!r} in the runs. Choose from {', '.join(everyone)}."
+            )
         if not (others := self.others(subject, "train")):
             raise UserError(
                 f"too few subjects: nobody but {subject} has `train` runs. Add another person's."
@@ -65,7 +67,9 @@ class Study:
 
     def simulated(self, subject: str) -> bool:
         """Whether any simulated scan enters this subject's results."""
-        return any(run.simulated for run in self.runs if (run.subject == subject) == (run.split == "test"))
+        return any(
+            run.simulated for run in self.runs if (run.subject == subject) == (run.split == "test")
+        )
 
     def identity(self, paths: Sequence[Path]) -> str:
         """Changes when one of the files does, even for an older one, which Snakemake would miss."""

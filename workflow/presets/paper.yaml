@@ -14,9 +14,10 @@ encoder:
   prior: {depth: 6, sampling_steps: 20, condition_dropout: 0.2}
 
 decoder:
-  hcam: {stream_tokens: 16}
+  hcam: {stream_width: 1664, patch_dropout: 0.0}
   hed: {channels: 256}
   captions: {model: openai-community/gpt2, prefix_tokens: 10, finetune: true, samples: null}
+  losses: {mask: 1, motion: 1}
 
 contrast: {temperature: 0.006}
 

@@ -185,3 +185,9 @@ def model_description(wildcards):
 def result_description(wildcards):
     models = {role: name for role, (name, _) in pretrained_models(settings_of(wildcards)).items()}
     return {"subject": wildcards.subject, "models": models, **simulated(wildcards)}
+
+
+def demo_files():
+    folders = {str(run.stimulus) for run in STUDY.runs if run.events}
+    named = {str(p) for run in STUDY.runs for p in (run.stimulus, run.bold, run.events) if p}
+    return [directory(path) if path in folders else path for path in sorted(named)]

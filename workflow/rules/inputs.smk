@@ -22,7 +22,7 @@ if STUDY.is_demo:
     rule simulate:
         """Write the demo: simulated movies and scans, and their run table."""
         output:
-            *sorted({str(path) for run in STUDY.runs for path in (run.stimulus, run.bold)}),
+            demo_files(),
             table="demo/runs.tsv",
         log:
             "logs/simulate.log",

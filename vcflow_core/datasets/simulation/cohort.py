@@ -4,35 +4,56 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.cortex import Template
 from vcflow_core.datasets.simulation.layout import ONSET_SECONDS, demo_runs
-from vcflow_core.datasets.simulation.movie import FPS, render
+from vcflow_core.datasets.simulation.movie import FPS, Movie, render, render_stills
 from vcflow_core.datasets.simulation.person import TR, Person
 from vcflow_core.datasets.table import write_runs
 from vcflow_core.fmri.cifti import write_cifti
 from vcflow_core.settings import Demo
 from vcflow_core.stimuli.mp4 import write_mp4
 from vcflow_core.stimuli.video import CLIP_SECONDS
+from vcflow_core.tables import write_table
+
+IMAGE_SECONDS = 6
 
 
 def simulate(demo: Demo, folder: Path) -> None:
-    world, *people = np.random.default_rng(demo.seed).spawn(1 + demo.subjects)
-    template, runs = Template(world), demo_runs(demo, Path())
+    runs, random = demo_runs(demo, folder), np.random.default_rng(demo.seed)
+    template, activity = Template(random), {}
+    for split, stimulus in {run.split: run.stimulus for run in runs if not run.events}.items():
+        movie = render(getattr(demo, split).clips * CLIP_SECONDS, split == "test", random)
+        write_mp4(stimulus, movie.frames, FPS)
+        activity[split] = template.respond(movie)
+    stills = render_stills(demo.pretrain.images, random)
 
-    responses = {}
-    for split, stimulus in {run.split: run.stimulus for run in runs}.items():
-        movie = render(getattr(demo, split).clips * CLIP_SECONDS, split == "test", world)
-        write_mp4(folder / stimulus, movie.frames, FPS)
-        times = ONSET_SECONDS + (np.arange(len(movie.frames)) + 0.5) / FPS
-        responses[split] = template.respond(movie), times
-
-    for random, (_, own) in zip(people, groupby(runs, lambda run: run.subject), strict=True):
+    for _, own in groupby(runs, lambda run: run.subject):
         person = Person(demo, random)
-        for split, repeats in groupby(own, lambda run: run.split):
-            signal = person.signal(*responses[split])
-            for run in repeats:
-                write_cifti(folder / run.bold, person.scan(signal), TR)
+        for split, (first, *others) in groupby(own, lambda run: run.split):
+            seen = (
+                template.respond(_show(stills, first, random)) if first.events else activity[split]
+            )
+            signal = person.signal(seen, ONSET_SECONDS + (np.arange(len(seen)) + 0.5) / FPS)
+            for run in (first, *others):
+                write_cifti(run.bold, person.scan(signal), TR)
 
     with (folder / "runs.tsv").open("w", encoding="utf-8") as table:
-        write_runs(table, runs)
+        write_runs(table, demo_runs(demo, Path()))
+
+
+def _show(stills: Movie, run: Run, random: np.random.Generator) -> Movie:
+    """Writes the images and a run's events, and returns what that person saw."""
+    assert run.events
+    run.stimulus.mkdir(exist_ok=True)
+    order, events = random.permutation(len(stills.frames)), []
+    for place, image in enumerate(order):
+        name = f"{image:04d}.png"
+        Image.fromarray(stills.frames[image]).save(run.stimulus / name, compress_level=1)
+        events.append(
+            {"onset": place * IMAGE_SECONDS, "duration": IMAGE_SECONDS, "stim_file": name}
+        )
+    write_table(run.events, events)
+    return stills.take(order.repeat(IMAGE_SECONDS * FPS))

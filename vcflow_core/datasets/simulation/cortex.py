@@ -1,7 +1,7 @@
 """A template visual cortex on the fs_LR surface, and how it responds to a movie.
 
-Early areas have receptive fields for brightness, colour and contrast, dorsal areas for motion
-energy, and ventral areas prefer objects or scenes. No pretrained model is involved.
+Early areas have receptive fields for brightness, colour, contrast and flicker, dorsal areas for
+motion energy, and ventral areas prefer objects or scenes. No pretrained model is involved.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ from vcflow_core.fmri.atlas import HEMISPHERE, columns_of, surface, visual_verti
 from vcflow_core.settings import VISUAL_AREAS
 
 GRID = 16  # cells along each side of the visual field
+SURROUND = 0.75  # how much of the whole field's mean suppresses a receptive field
 EARLY = ("V1", "V2", "V3", "V4")
 OBJECT_AREAS = ("FFC", "PIT", "V8", "VVC", "TE2p")
 SCENE_AREAS = ("VMV1", "VMV2", "VMV3", "PHA1", "PHA2", "PHA3")
@@ -50,32 +51,39 @@ def _retinotopy() -> np.ndarray:
 def _cells(maps: np.ndarray) -> np.ndarray:
     """Maps (T, SIDE, SIDE) averaged into cells (T, GRID²)."""
     cell = SIDE // GRID
-    return np.asarray(maps.reshape(-1, GRID, cell, GRID, cell).mean(axis=(2, 4))).reshape(-1, GRID**2)
+    return np.asarray(maps.reshape(-1, GRID, cell, GRID, cell).mean(axis=(2, 4))).reshape(
+        -1, GRID**2
+    )
 
 
 def _form(frames: np.ndarray) -> list[np.ndarray]:
     red, green, blue = np.moveaxis(frames / np.float32(255), -1, 0)
     light = (red + green + blue) / 3
     contrast = np.sqrt((_cells(light**2) - _cells(light) ** 2).clip(min=0))
-    return [_cells(light), _cells(red - green), _cells(blue - (red + green) / 2), 3 * contrast]
+    maps = _cells(light), _cells(red - green), _cells(blue - (red + green) / 2), 3 * contrast
+    return [each - SURROUND * each.mean(axis=1, keepdims=True) for each in maps]
 
 
-def _motion_energy(frames: np.ndarray) -> list[np.ndarray]:
-    """For each of four directions, how much of the frame's change a step that way explains."""
+def _motion(frames: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Flicker, and for each of four directions how much of it a step that way explains.
+
+    Both are divided by the flicker of the whole field, so that a cut counts for little.
+    """
     light = frames.mean(axis=-1, dtype=np.float32) / 255
     before = np.concatenate([light[:1], light[:-1]])
-    change = _cells(np.abs(light - before))
-    return [
-        (change - _cells(np.abs(light - np.roll(before, step, axis)))).clip(min=0)
+    flicker = _cells(np.abs(light - before))
+    whole = 0.005 + flicker.mean(axis=1, keepdims=True)
+    return flicker / whole, [
+        (flicker - _cells(np.abs(light - np.roll(before, step, axis)))).clip(min=0) / whole
         for axis in (1, 2)
-        for step in (-6, 6)
+        for step in (-3, 3)
     ]
 
 
 class Template:
     def __init__(self, random: np.random.Generator) -> None:
         self.centres = _retinotopy()
-        self.form = smooth_fields(4, 3, random)
+        self.form = smooth_fields(5, 3, random)
         self.direction = np.exp(smooth_fields(4, 3, random))
         self.objects = smooth_fields(len(OBJECTS), 4, random)
         self.scenes = smooth_fields(len(SCENES), 4, random)
@@ -83,9 +91,10 @@ class Template:
     def respond(self, movie: Movie) -> np.ndarray:
         """Neural activity (T, 8921), before any haemodynamics."""
         activity = np.zeros((len(movie.frames), len(self.centres)), np.float32)
+        flicker, energy = _motion(movie.frames)
         for areas, features, tuning, width in (
-            (EARLY, _form(movie.frames), self.form, 0.06),
-            (DORSAL, _motion_energy(movie.frames), self.direction, 0.12),
+            (EARLY, [*_form(movie.frames), flicker / 8], self.form, 0.06),
+            (DORSAL, energy, self.direction, 0.1),
         ):
             own = columns_of(areas)
             fields = self._fields(own, width)

@@ -11,7 +11,7 @@ ONSET_SECONDS = 4.0
 
 def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
     repeats: dict[Split, int] = {"train": demo.train.repeats, "test": demo.test.repeats}
-    return [
+    watching = [
         Run(
             subject=f"sub{person}",
             split=split,
@@ -24,3 +24,16 @@ def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
         for split, count in repeats.items()
         for repeat in range(1, count + 1)
     ]
+    looking = [
+        Run(
+            subject=f"viewer{person}",
+            split="pretrain",
+            stimulus=folder / "simulated_images",
+            bold=folder / f"viewer{person}_images.dtseries.nii",
+            events=folder / f"viewer{person}_events.tsv",
+            onset=ONSET_SECONDS,
+            simulated=True,
+        )
+        for person in range(1, demo.pretrain.subjects + 1)
+    ]
+    return watching + looking

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from skimage import data
 
-SIDE, FPS, SHOT_SECONDS = 128, 3, 4
+SIDE, FPS, SHOT_SECONDS = 128, 3, 6
 OBJECT_SIDE = 60
 # Photograph, box (left, top, right, bottom), and for a grey one the colours of black and white.
 OBJECTS = (
@@ -35,6 +35,9 @@ class Movie:
     objects: np.ndarray  # (T,), which of OBJECTS
     scenes: np.ndarray  # (T,), which of SCENES
 
+    def take(self, frames: np.ndarray) -> "Movie":
+        return Movie(self.frames[frames], self.objects[frames], self.scenes[frames])
+
 
 @cache
 def _photo(name: str, box: tuple[int, ...], tint: tuple[str, str] | None, side: int) -> Image.Image:
@@ -52,26 +55,37 @@ def combinations(test: bool) -> list[tuple[int, int]]:
 
 
 def render(seconds: int, test: bool, random: np.random.Generator) -> Movie:
-    pairs, shot_frames = combinations(test), SHOT_SECONDS * FPS
-    rounds = -(-seconds // (SHOT_SECONDS * len(pairs)))
-    shots = np.concatenate([random.permutation(pairs) for _ in range(rounds)])
+    shots = _dealt(-(-seconds // SHOT_SECONDS), test, random)
+    pairs = np.repeat(shots, SHOT_SECONDS * FPS, axis=0)[: seconds * FPS]
+    return _compose(pairs, _path(seconds, random))
+
+
+def render_stills(count: int, random: np.random.Generator) -> Movie:
+    """Unrelated pictures, one a frame, of the training movie's combinations."""
+    corners = random.integers(SIDE - OBJECT_SIDE, size=(count, 2))
+    return _compose(_dealt(count, False, random), corners)
+
+
+def _dealt(count: int, test: bool, random: np.random.Generator) -> np.ndarray:
+    """Combinations (count, 2) in random order, each about equally often."""
+    pairs = combinations(test)
+    return np.concatenate([random.permutation(pairs) for _ in range(0, count, len(pairs))])[:count]
+
+
+def _compose(pairs: np.ndarray, corners: np.ndarray) -> Movie:
     disc = Image.new("L", (OBJECT_SIDE, OBJECT_SIDE))
     ImageDraw.Draw(disc).ellipse((0, 0, OBJECT_SIDE - 1, OBJECT_SIDE - 1), fill=255)
-
     frames = []
-    for thing, scene in shots:
-        for corner in _path(shot_frames, random):
-            frame = _photo(*SCENES[scene], SIDE).copy()
-            frame.paste(_photo(*OBJECTS[thing], OBJECT_SIDE), tuple(corner), disc)
-            frames.append(np.asarray(frame))
-    objects, scenes = np.repeat(shots, shot_frames, axis=0)[: seconds * FPS].T
-    return Movie(np.stack(frames[: seconds * FPS]), objects, scenes)
+    for (thing, scene), corner in zip(pairs, corners, strict=True):
+        frame = _photo(*SCENES[scene], SIDE).copy()
+        frame.paste(_photo(*OBJECTS[thing], OBJECT_SIDE), tuple(corner), disc)
+        frames.append(np.asarray(frame))
+    return Movie(np.stack(frames), *pairs.T)
 
 
-def _path(frames: int, random: np.random.Generator) -> np.ndarray:
-    """The object's corner (frames, 2) along a straight line that crosses much of the picture."""
-    room = SIDE - OBJECT_SIDE
-    while True:
-        start, end = random.uniform(-6, room + 6, (2, 2))
-        if np.linalg.norm(end - start) > 0.9 * room:
-            return np.linspace(start, end, frames).round().astype(int)
+def _path(seconds: int, random: np.random.Generator) -> np.ndarray:
+    """The object's corner (frames, 2). It swings along each axis, at a pace that wanders."""
+    pace = random.uniform(1 / 30, 1 / 16, (seconds // SHOT_SECONDS + 1, 2))  # swings a second
+    turns = random.random(2) + np.repeat(pace, SHOT_SECONDS * FPS, axis=0).cumsum(axis=0) / FPS
+    place = 0.5 + 0.55 * np.sin(2 * np.pi * turns[: seconds * FPS])
+    return np.asarray(place * (SIDE - OBJECT_SIDE)).round().astype(int)
