@@ -6,18 +6,27 @@ min_version("9.0")
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/choices.smk"
 include: "workflow/rules/inputs.smk"
 include: "workflow/rules/fmri.smk"
 include: "workflow/rules/targets.smk"
 include: "workflow/rules/training.smk"
 include: "workflow/rules/decoding.smk"
 include: "workflow/rules/evaluation.smk"
+include: "workflow/rules/reporting.smk"
 
 
 rule all:
     default_target: True
     input:
-        expand("results/{subject}/metrics.json", subject=STUDY.subjects("test")),
+        "results/summary.tsv",
+        made_by("report", variant="", subject=all_tested),
+
+
+rule ablations:
+    input:
+        "results/ablations.tsv",
+        expand("results/{name}.tsv", name=[n for n, e in EXPERIMENTS.items() if not e.every_subject]),
 
 
 onerror:

@@ -33,7 +33,10 @@ targets:
     size: 64  # pixels of the blurry video
   labels:
     mask_size: 16
-    patch_model: facebook/dinov2-small  # separates the key object from its background
+    captioner: null  # a vision-language model; null composes captions from the concepts
+    detector: null  # an OWL-ViT or OWLv2 that finds the concepts, for `segmenter` to outline
+    segmenter: facebook/sam-vit-base
+    patch_model: facebook/dinov2-small  # finds the key object where there is no detector
     concepts:
       actors:  # first in line to be the key object
         [person, child, cat, dog, horse, cow, bird, fish, insect, reptile, wild animal]
@@ -44,11 +47,17 @@ targets:
       backgrounds:  # never the key object
         [sky, starry night, sea, river, beach, mountain, forest, grass, rocks, snow, street,
          building, wall, room, crowd, sports field]
+  label_table: null  # your own captions and concepts; see docs/own-data.md
 
 encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
   width: 128  # of the tokens in SARA, the prior and HCAM
   heads: 4
-  vit: {patch: 32, width: 128, depth: 1, heads: 4}
+  vit:
+    patch: 32
+    width: 128
+    depth: 1
+    heads: 4
+    start_from: null  # or the `model` and `file` of an fMRI-PTE checkpoint
   sara: {enabled: true, depth: 1, subject_tokens: 2}
   prior:
     enabled: true
@@ -82,11 +91,39 @@ contrast:  # BiMixCo, Eq. 9 and 10
   beta: 0.15
 
 training:
+  subjects: others  # or own: the held-out person's training runs instead, as in the paper's Table 4
+  use_pretraining: true  # start from the `pretrain` rows, if there are any
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people.
   pretrain: {epochs: 4, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
   encoder: {epochs: 10, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
   decoder: {epochs: 12, clips: 16, subjects: 4, learning_rate: 0.004, weight_decay: 0.05}
+
+generation:
+  generator: blurry  # the blurry video itself, or diffusion
+  jobs: 1  # that a subject's test clips are shared between
+  diffusion:
+    base: stable-diffusion-v1-5/stable-diffusion-v1-5
+    motion: guoyww/animatediff-motion-adapter-v1-5-3
+    control: guoyww/animatediff-sparsectrl-rgb
+    # Turns a CLIP embedding into a picture; it must belong to targets.clip.model.
+    image_prompt: {model: h94/IP-Adapter, file: models/ip-adapter_sd15_vit-G.safetensors}
+    lightning:
+      model: ByteDance/AnimateDiff-Lightning
+      file: animatediff_lightning_4step_diffusers.safetensors
+    sampler: ddim  # or lightning, which takes the place of `motion` and uses no guidance
+    steps: 25
+    lightning_steps: 4
+    guidance: 8.5
+    strength: 0.7  # the share of the steps that run: 0 keeps the blurry video, 1 all but drowns it
+    negative_prompt: ""
+    frames: 16  # of each 2 s clip
+    image_size: 512  # of the control image, before it is scaled to the video
+    image_steps: 25
+    image_prompt_scale: 0.5  # how strongly the CLIP embedding also steers the video directly
+    control_scale: 1.0
+    control_frames: []  # frames, from 0, that get a control image besides the key frame
+    batch: 4  # clips at a time
 
 evaluation:
   frame_classifier: google/vit-base-patch16-224
@@ -101,3 +138,36 @@ demo:  # the simulated cohort, used when `runs` is empty
   pretrain: {subjects: 2, images: 72}  # other people, who look at still images; 0 subjects for none
   noise: 1.0  # standard deviation, against a signal of 1
   warp_mm: 2.0  # how far each person's maps lie from the template
+
+hardware:  # changing these reruns nothing
+  gpus: 0  # that a training job asks a cluster for; other model jobs ask for at most one
+  processes: null  # that share each training batch; null for one on each GPU asked for
+  micro_batch: null  # clips that pass through the model at a time, to save memory; null for all
+
+# Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
+variants:
+  scheme_b: {fmri: {roi_scheme: B}}
+  subject_specific: {training: {subjects: own}}
+  brain_model:
+    training: {use_pretraining: false}
+    encoder: {sara: {enabled: false}}
+    decoder: {hcam: {enabled: false}, hed: {enabled: false}}
+  with_pretraining:
+    encoder: {sara: {enabled: false}}
+    decoder: {hcam: {enabled: false}, hed: {enabled: false}}
+  with_hcam: {encoder: {sara: {enabled: false}}, decoder: {hed: {enabled: false}}}
+  with_sara: {decoder: {hed: {enabled: false}}}
+  sara_align: {encoder: {losses: {subject: 0, generic: 0}}}
+  sara_align_subject: {encoder: {losses: {generic: 0}}}
+  hed_caption: {decoder: {hed: {progressive: false}, losses: {concept: 0, mask: 0, motion: 0}}}
+  hed_concept: {decoder: {hed: {progressive: false}, losses: {mask: 0, motion: 0}}}
+  hed_mask: {decoder: {hed: {progressive: false}, losses: {motion: 0}}}
+  hed_motion: {decoder: {hed: {progressive: false}}}
+
+# Each is a table, results/NAME.tsv, of these variants and the main model on the first subject.
+experiments:
+  table2: {variants: [brain_model, with_pretraining, with_hcam, with_sara]}
+  table3: {variants: [scheme_b]}
+  table4: {variants: [subject_specific], every_subject: true}
+  table5: {variants: [sara_align, sara_align_subject]}
+  table6: {variants: [hed_caption, hed_concept, hed_mask, hed_motion]}

@@ -1,9 +1,37 @@
 """VCFlow's public functions. Nothing else in the package is promised to stay."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.atlas import visual_vertices
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.flatmap import flat_map
 from vcflow_core.fmri.readers import read_bold
 
-__all__ = ["Bold", "UserError", "flat_map", "read_bold", "visual_vertices"]
+if TYPE_CHECKING:
+    from vcflow_core.evaluation.folders import score_videos
+    from vcflow_core.generation.decoder import DecodedClip, Decoder
+
+__all__ = [
+    "Bold",
+    "DecodedClip",
+    "Decoder",
+    "UserError",
+    "flat_map",
+    "read_bold",
+    "score_videos",
+    "visual_vertices",
+]
+# These load torch, which those who only read scans should not wait for.
+_ON_DEMAND = {
+    "DecodedClip": "generation.decoder",
+    "Decoder": "generation.decoder",
+    "score_videos": "evaluation.folders",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _ON_DEMAND:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"vcflow_core.{_ON_DEMAND[name]}"), name)

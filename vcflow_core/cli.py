@@ -1,12 +1,177 @@
-"""The `vcflow` command."""
+"""The `vcflow` command. Each subcommand imports what it needs, so that help comes at once."""
 
+import argparse
 import os
 import sys
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from pathlib import Path
 
+from vcflow_core.errors import FAILURE_MARK, UserError
+from vcflow_core.progress import log, show_log
 
-def main() -> None:
+EXAMPLES = """examples:
+  vcflow run --cores 8 results/sub1/metrics.json        the simulated demo, in this folder
+  vcflow runs cc2017 video_fmri_dataset > runs.tsv
+  vcflow run --cores 8 --config runs=runs.tsv preset=paper
+  vcflow decode results/sub1/model scan.dtseries.nii --out decoded
+  vcflow score true_clips decoded_clips --out metrics.json
+"""
+
+
+def _workflow(arguments: Sequence[str]) -> None:
     from vcflow_core.config import PIPELINE
 
     snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(PIPELINE / "Snakefile")]
-    os.execv(sys.executable, [*snakemake, *sys.argv[2:]])
+    # `--profile slurm` finds the profile that the package carries.
+    shipped = {path.name: str(path) for path in (PIPELINE / "workflow" / "profiles").glob("*")}
+    resolved = [
+        shipped.get(word, word) if before == "--profile" and not Path(word).exists() else word
+        for before, word in zip(["", *arguments], arguments, strict=False)
+    ]
+    os.execv(sys.executable, [*snakemake, *resolved])
+
+
+def _runs(options: argparse.Namespace) -> None:
+    from vcflow_core.datasets import bids, cc2017
+    from vcflow_core.datasets.table import write_runs
+
+    folder = options.folder
+    if options.layout == "cc2017":
+        runs, absent = cc2017.find_runs(folder)
+    else:
+        derivatives = folder / "derivatives" / "fmriprep"
+        runs, absent = bids.find_runs(
+            folder,
+            options.derivatives or (derivatives if derivatives.is_dir() else derivatives.parent),
+            options.stimuli or folder / "stimuli",
+            options.split,
+            options.prefix,
+            options.task,
+            options.session,
+            options.confounds,
+        )
+    for problem in absent:
+        log.warning("left out: %s", problem)
+    if not runs:
+        raise UserError(f"{folder}: no usable run was found. Check the folders and the options.")
+    write_runs(sys.stdout, runs)
+    log.info("%d runs of %d subjects", len(runs), len({run.subject for run in runs}))
+
+
+def _decode(options: argparse.Namespace) -> None:
+    from vcflow_core.generation.batch import decode_files
+
+    decode_files(
+        options.model,
+        options.bold,
+        options.out,
+        options.average,
+        options.overwrite,
+        options.confounds,
+        tr=options.tr,
+        onset=options.onset,
+        duration=options.duration,
+        surfaces=options.surfaces,
+    )
+
+
+def _score(options: argparse.Namespace) -> None:
+    from vcflow_core.api import score_videos
+    from vcflow_core.store import write_json
+
+    if options.out.is_dir():
+        raise UserError(
+            f"{options.out}: is a folder. Give --out a file name, such as metrics.json."
+        )
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    scores = score_videos(options.truth, options.decoded, options.preset, options.configfile)
+    write_json(options.out, scores)
+    print(f"{'':12} {'value':>8} {'shuffled':>9}")
+    for name, score in scores["metrics"].items():
+        shuffled = "" if score["shuffled"] is None else f"{score['shuffled']:.3f}"
+        print(f"{name:12} {score['value']:8.3f} {shuffled:>9}")
+
+
+def _add_runs(parser: argparse.ArgumentParser) -> None:
+    layouts = parser.add_subparsers(dest="layout", required=True, metavar="LAYOUT")
+    about = "the cc2017 data set, as it is published"
+    cc2017 = layouts.add_parser("cc2017", help=about, description=f"Run table for {about}.")
+    cc2017.add_argument("folder", type=Path, metavar="DIR", help="video_fmri_dataset")
+    about = "BIDS events with fMRIPrep derivatives"
+    add = layouts.add_parser("bids", help=about, description=f"Run table for {about}.").add_argument
+    add("folder", type=Path, metavar="DIR", help="the raw BIDS data set")
+    add("--derivatives", type=Path, metavar="D", help="default: DIR/derivatives/fmriprep")
+    add(
+        "--stimuli", type=Path, metavar="S", help="the files that events name; default: DIR/stimuli"
+    )
+    splits = "train", "test", "pretrain"
+    add("--split", choices=splits, help="default: by `train` or `test` in the task or session")
+    add("--prefix", default="", metavar="P", help="put before subject names, to keep studies apart")
+    add("--task", nargs="+", default=[], metavar="GLOB", help="only these tasks")
+    add("--session", nargs="+", default=[], metavar="GLOB", help="only these sessions")
+    add("--confounds", action="store_true", help="have each run's confounds regressed out")
+
+
+def _add_decode(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a results/SUBJECT/model folder")
+    add("bold", type=Path, nargs="+", metavar="BOLD", help="CIFTI, left GIFTI or NIfTI files")
+    add("--out", type=Path, required=True, metavar="DIR", help="gets a folder for each scan")
+    add("--average", action="store_true", help="the scans are repeats: decode their average")
+    add("--tr", type=float, metavar="S", help="seconds between volumes; default: the file's")
+    add("--onset", type=float, default=0, metavar="S", help="when the video starts; default: 0")
+    add("--duration", type=float, metavar="S", help="how long it lasts; default: all of the scan")
+    add("--confounds", type=Path, nargs="+", metavar="TSV", help="fMRIPrep's, one for each scan")
+    add("--surfaces", type=Path, metavar="GII", help="the person's left white fs_LR surface")
+    add("--overwrite", action="store_true", help="replace earlier results for these scans")
+
+
+def _add_score(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("truth", type=Path, metavar="TRUTH", help="a folder of the clips that were seen")
+    add("decoded", type=Path, metavar="DECODED", help="a folder of clips with the same file stems")
+    add("--out", type=Path, default="metrics.json", metavar="JSON", help="default: metrics.json")
+    add("--preset", default="small", help="whose classifiers to use; default: small")
+    add("--configfile", type=Path, metavar="YAML", help="settings that override the preset's")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "vcflow",
+        description="Decode video from the fMRI of a person the model has never seen.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"vcflow {version('vcflow')}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    commands.add_parser("run", help="run the workflow here; takes Snakemake's arguments")
+    for name, about, add_arguments, action in (
+        ("runs", "write a data set's run table to standard output", _add_runs, _runs),
+        ("decode", "turn a new person's scans into video", _add_decode, _decode),
+        ("score", "score any method's clips against the truth", _add_score, _score),
+    ):
+        command = commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
+        command.set_defaults(action=action)
+        add_arguments(command)
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments and arguments[0] == "run":
+        _workflow(arguments[1:])
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    action: Callable[[argparse.Namespace], None] = getattr(
+        options, "action", lambda _: parser.print_help()
+    )
+    show_log("vcflow")
+    try:
+        action(options)
+    except (UserError, OSError) as error:
+        print(f"{FAILURE_MARK}{error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

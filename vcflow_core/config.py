@@ -16,6 +16,7 @@ PACKAGE = Path(__file__).parent
 # A wheel carries the workflow inside the package; a checkout has it beside the package.
 PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parent
 PRESETS = PIPELINE / "workflow" / "presets"
+SHARED = ("runs", "demo", "hardware", "variants", "experiments")
 
 
 def load_settings(user: Mapping[str, Any]) -> Settings:
@@ -33,6 +34,28 @@ def load_settings(user: Mapping[str, Any]) -> Settings:
         raise
 
 
+def load_variants(user: Mapping[str, Any]) -> dict[str, Settings]:
+    """The main settings, under the name "", and those of each variant."""
+    main = load_settings(user)
+    variants = {"": main}
+    for name, overrides in main.variants.items():
+        if shared := [key for key in SHARED if key in overrides]:
+            raise UserError(
+                f"variant {name}: `{shared[0]}` is the same for all variants. Move it up."
+            )
+        try:
+            variants[name] = load_settings(merge(user, overrides))
+        except UserError as error:
+            raise UserError(f"variant {name}: {error}") from None
+    refuse(
+        f"experiment {name}: there is no variant {variant!r}. Define it under `variants`."
+        for name, experiment in main.experiments.items()
+        for variant in experiment.variants
+        if variant not in main.variants
+    )
+    return variants
+
+
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in overrides.items():
@@ -48,12 +71,14 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _explain(problem: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+    if not problem["loc"]:
+        return f"settings: {problem['msg'].removeprefix('Value error, ')}."
     *parents, key = map(str, problem["loc"])
     name = ".".join([*parents, key])
     if problem["type"] != "extra_forbidden":
         return f"setting {name}: {problem['msg'].removeprefix('Value error, ')}."
     for parent in parents:
-        defaults = defaults.get(parent, {})
+        defaults = defaults.get(parent) or {}
     close = difflib.get_close_matches(key, list(defaults), n=1)
     hint = f"Did you mean {close[0]}?" if close else "config.yaml lists every setting."
     return f"setting {name}: there is no such setting. {hint}"

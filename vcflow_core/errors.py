@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-
 FAILURE_MARK = "error: "  # starts the line that says why a job failed
 
 

@@ -1,5 +1,6 @@
 """Where torch runs, and in which precision."""
 
+import os
 from functools import cache
 from typing import TypeVar
 
@@ -10,7 +11,9 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 
 @cache
 def device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if torch.cuda.is_available():
+        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+    return torch.device("cpu")
 
 
 @cache

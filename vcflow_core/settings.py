@@ -1,6 +1,6 @@
 """The types and limits of the settings. Their defaults and meanings are in config.yaml."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -17,6 +17,7 @@ from pydantic import (
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[list[str], Field(min_length=1)]
 Pixels = Annotated[int, Field(ge=16, le=1024, multiple_of=8)]
+Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 STREAMS = ("early", "ventral", "dorsal")
@@ -96,6 +97,9 @@ class Concepts(Section):
 
 class Labels(Section):
     mask_size: PositiveInt
+    captioner: str | None
+    detector: str | None
+    segmenter: str
     patch_model: str
     concepts: Concepts
 
@@ -105,6 +109,12 @@ class Targets(Section):
     clip: Clip
     vae: Vae
     labels: Labels
+    label_table: str | None
+
+
+class WeightsFile(Section):
+    model: str
+    file: str
 
 
 class Transformer(Section):
@@ -121,6 +131,7 @@ class Transformer(Section):
 class Vit(Transformer):
     patch: Annotated[Literal[8, 16, 32, 64], BeforeValidator(int)]
     depth: NonNegativeInt
+    start_from: WeightsFile | None
 
 
 class Sara(Section):
@@ -242,10 +253,43 @@ class Schedule(Section):
 
 
 class Training(Section):
+    subjects: Literal["others", "own"]
+    use_pretraining: bool
     validation: Validation
     pretrain: Schedule
     encoder: Schedule
     decoder: Schedule
+
+
+class Diffusion(Section):
+    base: str
+    motion: str
+    control: str
+    image_prompt: WeightsFile
+    lightning: WeightsFile
+    sampler: Literal["ddim", "lightning"]
+    steps: PositiveInt
+    lightning_steps: PositiveInt
+    guidance: Annotated[float, Field(ge=1)]
+    strength: Share
+    negative_prompt: str
+    frames: Annotated[int, Field(ge=2, le=32)]
+    image_size: Pixels
+    image_steps: PositiveInt
+    image_prompt_scale: NonNegativeFloat
+    control_scale: NonNegativeFloat
+    control_frames: list[NonNegativeInt]
+    batch: PositiveInt
+
+
+class Generation(Section):
+    generator: Literal["blurry", "diffusion"]
+    jobs: Annotated[int, Field(ge=1, le=1000)]
+    diffusion: Diffusion
+
+    @property
+    def chosen(self) -> Diffusion | None:
+        return self.diffusion if self.generator == "diffusion" else None
 
 
 class Evaluation(Section):
@@ -274,6 +318,17 @@ class Demo(Section):
     warp_mm: NonNegativeFloat
 
 
+class Hardware(Section):
+    gpus: Annotated[int, Field(ge=0, le=64)]
+    processes: Annotated[int, Field(ge=1, le=64)] | None
+    micro_batch: PositiveInt | None
+
+
+class Experiment(Section):
+    variants: Names
+    every_subject: bool = False
+
+
 def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value] if value else []
 
@@ -288,5 +343,20 @@ class Settings(Section):
     decoder: Decoder
     contrast: Contrast
     training: Training
+    generation: Generation
     evaluation: Evaluation
     demo: Demo
+    hardware: Hardware
+    variants: dict[Name, dict[str, Any]]
+    experiments: dict[Name, Experiment]
+
+    @model_validator(mode="after")
+    def frames_agree(self) -> Self:
+        count, diffusion = self.targets.frames.count, self.generation.chosen
+        if self.evaluation.video_classifier and count % 2:
+            raise ValueError("VideoMAE reads frames in pairs; make targets.frames.count even")
+        if diffusion and max([0, *diffusion.control_frames]) >= count:
+            raise ValueError(f"generation.diffusion.control_frames must be below {count}")
+        if diffusion and diffusion.frames < count:
+            raise ValueError(f"generation.diffusion.frames must be {count} or more")
+        return self

@@ -19,23 +19,16 @@ _CONTEXT = ts.Context({"file_io_sync": False})
 
 
 @contextmanager
-def scratch(beside: Path, suffix: str = "scratch") -> Iterator[Path]:
-    """An empty folder that is removed afterwards, or else by the next attempt."""
-    folder = beside.with_name(f".{beside.name}.{suffix}")
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
-    try:
-        yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
 def atomic(folder: Path) -> Iterator[Path]:
     """A folder that takes its name only once it is complete."""
-    with scratch(folder, "partial") as partial:
+    partial = folder.with_name(f".{folder.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    try:
         yield partial
         partial.rename(folder)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_json(path: Path, content: object) -> None:
@@ -116,19 +109,26 @@ def writing(path: Path) -> Iterator[Writer]:
 class Rows:
     """The arrays of one name in several stores, end to end, read on demand.
 
-    `only` narrows them to some rows, in that order.
+    A store that got no rows has no such array. `only` narrows them to some rows, in that order.
     """
 
     def __init__(
         self, stores: Sequence[Path], name: str, only: Sequence[int] | None = None
     ) -> None:
-        self.parts = [ts.open(_spec(path / name), context=_CONTEXT).result() for path in stores]
+        self.parts = [
+            ts.open(_spec(path / name), context=_CONTEXT).result()
+            for path in stores
+            if (path / name).is_dir()
+        ]
         self.starts = np.cumsum([0, *(part.shape[0] for part in self.parts)])
         self.index = np.arange(self.starts[-1]) if only is None else np.array(only)
         self.shape: tuple[int, ...] = (len(self.index), *self.parts[0].shape[1:])
 
     def __len__(self) -> int:
         return self.shape[0]
+
+    def row(self, index: int) -> np.ndarray:
+        return np.asarray(self[index : index + 1][0])
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         wanted = self.index[rows]
@@ -160,6 +160,9 @@ class Store:
 
     def __contains__(self, name: str) -> bool:
         return (self.path / name).is_dir()
+
+    def get(self, name: str) -> Rows | None:
+        return Rows([self.path], name) if name in self else None
 
     def __getitem__(self, name: str) -> Rows:
         return Rows([self.path], name)

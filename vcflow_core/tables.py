@@ -21,11 +21,11 @@ def read_table(path: Path, required: Collection[str]) -> dict[int, dict[str, str
         lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
         start, delimiter, header = _find_header(path, lines, required)
         reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-        records = {start + reader.line_num: cells for cells in reader if "".join(cells).strip()}
-    for line, cells in records.items():
+        records = [(start + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
+    for line, cells in records:
         if "".join(cells[len(header) :]).strip():
             raise UserError(
-                f"{path}, line {line}: more cells than columns. Quote cells that hold {delimiter!r}."
+                f"{path}, line {line}: too many cells. Quote any that hold {delimiter!r}."
             )
     return {
         line: {
@@ -33,7 +33,7 @@ def read_table(path: Path, required: Collection[str]) -> dict[int, dict[str, str
             for name, cell in zip(header, cells, strict=False)
             if name and cell.strip().lower() not in EMPTY
         }
-        for line, cells in records.items()
+        for line, cells in records
     }
 
 

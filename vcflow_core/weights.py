@@ -1,14 +1,20 @@
-"""Pretrained models, found by hub name or folder. Only safetensors are ever loaded."""
+"""Pretrained models, found by hub name or folder."""
 
 from pathlib import Path
 
 from vcflow_core.errors import UserError
 from vcflow_core.progress import log
+from vcflow_core.settings import WeightsFile
 
 # Hub repositories hold the same weights in several formats; these are the files of each.
 OPEN_CLIP = ("open_clip_config.json", "open_clip_model.safetensors")
 TRANSFORMERS = ("*.json", "*.txt", "model*.safetensors")
+OPTIONAL = ("*.txt",)
 DIFFUSERS = ("config.json", "diffusion_pytorch_model.safetensors")
+STABLE_DIFFUSION = (
+    *("scheduler/scheduler_config.json", "tokenizer/*", "text_encoder/config.json"),
+    *("text_encoder/model.safetensors", *(f"unet/{file}" for file in DIFFUSERS)),
+)
 
 
 def locate(model: str, files: tuple[str, ...]) -> Path:
@@ -17,9 +23,19 @@ def locate(model: str, files: tuple[str, ...]) -> Path:
     if not folder.is_dir():
         folder = _snapshot(model, files)
     for pattern in files:
-        if pattern.endswith(".safetensors") and not any(folder.glob(pattern)):
+        if pattern not in OPTIONAL and not any(folder.glob(pattern)):
             raise UserError(f"{model}: holds no {pattern}. Name a model that has this file.")
     return folder
+
+
+def locate_file(weights: WeightsFile) -> Path:
+    return locate(weights.model, (weights.file,)) / weights.file
+
+
+def describe_model(model: str, files: tuple[str, ...]) -> dict[str, str | None]:
+    """Its name and, for a hub model, the commit that is used."""
+    local = Path(model).expanduser().is_dir()
+    return {"name": model, "revision": None if local else locate(model, files).name}
 
 
 def _snapshot(model: str, files: tuple[str, ...]) -> Path:

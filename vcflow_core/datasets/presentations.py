@@ -9,7 +9,7 @@ import numpy as np
 from vcflow_core.datasets.run import Showing
 from vcflow_core.errors import UserError
 from vcflow_core.stimuli.media import is_image, media_files
-from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count
+from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count, clip_times
 from vcflow_core.tables import number, read_table
 
 NAME_COLUMNS = ("stim_file", "stimulus_name")  # BIDS's, then that of GOD and DIR
@@ -89,4 +89,4 @@ def _spans(file: Path, clips: int, lasts: float | None) -> np.ndarray:
         clips = min(clips, int((lasts + 0.1) // CLIP_SECONDS))
     if clips < 1:
         raise UserError(f"{file.name} is shown for less than {CLIP_SECONDS} s. Leave it out")
-    return CLIP_SECONDS * (np.arange(clips)[:, None] + np.array([0.0, 1.0]))
+    return clip_times(clips)

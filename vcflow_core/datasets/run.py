@@ -13,6 +13,7 @@ class Scan(Section):
 
     bold: Path
     tr: float | None = None
+    surfaces: Path | None = None
 
 
 class Showing(Section):

@@ -44,3 +44,19 @@ class Samples:
         for sample, (subject, clip) in enumerate(shown):
             self.repeats[clip][subject].append(sample)
         self.seen = np.array(sorted(self.repeats))
+
+    def responses(self, clips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Everyone's samples of these clips (n, V), and which of the clips each is of (n,)."""
+        pairs = [
+            (sample, place)
+            for place, clip in enumerate(clips.tolist())
+            for samples in self.repeats[clip].values()
+            for sample in samples
+        ]
+        samples, places = np.array(pairs).T
+        return self.bold[samples], places
+
+    def averages(self, subject: int, repeats: slice = slice(None)) -> np.ndarray:
+        """A subject's mean response (clips, V) over some of the repeats, for each clip seen."""
+        rows = (self.repeats[clip][subject][repeats] for clip in self.seen.tolist())
+        return np.stack([self.bold[np.array(samples)].mean(axis=0) for samples in rows])

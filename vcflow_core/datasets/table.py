@@ -16,11 +16,11 @@ from vcflow_core.errors import UserError, missing
 from vcflow_core.tables import number, read_table
 
 REQUIRED = ("subject", "split", "stimulus", "bold")
-PATHS = ("stimulus", "bold", "events", "confounds")
+PATHS = ("stimulus", "bold", "events", "confounds", "surfaces")
 NUMBERS = ("onset", "tr")
 COLUMNS = tuple(dict.fromkeys([*REQUIRED, *NUMBERS, *PATHS, "simulated"]))
 MAX_RUNS = 100_000
-NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^(variants|summary\.tsv)$|^.{101,}$")
+NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^variants$|\.tsv$|^.{101,}$")
 
 
 def read_runs(tables: Sequence[Path]) -> tuple[list[Run], list[str]]:
@@ -77,11 +77,10 @@ def _local(path: Path) -> Path:
 
 
 def _conflicts(runs: list[Run]) -> Iterator[str]:
-    by_scan, by_name, by_stimulus = defaultdict(list), defaultdict(list), defaultdict(list)
+    by_scan, by_name = defaultdict(list), defaultdict(list)
     for run in runs:
         by_scan[run.bold].append(run)
         by_name[run.subject.lower()].append(run)
-        by_stimulus[run.stimulus].append(run)
     for first, *others in by_name.values():
         if other := next((run for run in others if run.subject != first.subject), None):
             yield (
@@ -92,7 +91,7 @@ def _conflicts(runs: list[Run]) -> Iterator[str]:
         first, seen = same_scan[0], set()
         for run in same_scan:
             showing = run.stimulus, run.onset, run.events
-            for name in ("subject", "tr", "confounds"):
+            for name in ("subject", "tr", "confounds", "surfaces"):
                 if getattr(run, name) != getattr(first, name):
                     yield (
                         f"{run.origin}: {run.bold} has another `{name}` in {first.origin}. "
@@ -101,13 +100,6 @@ def _conflicts(runs: list[Run]) -> Iterator[str]:
             if showing in seen and run.subject == first.subject:
                 yield f"{run.origin}: repeats an earlier row for {run.bold}. Delete one."
             seen.add(showing)
-    for same_video in by_stimulus.values():
-        splits = {run.split == "test": run for run in same_video if not run.events}
-        if len(splits) == 2:
-            yield (
-                f"{splits[True].origin}: the test stimulus {splits[True].stimulus} is also "
-                f"trained on ({splits[False].origin}). Keep it in one split."
-            )
 
 
 def write_runs(file: TextIO, runs: Sequence[Run]) -> None:

@@ -13,7 +13,6 @@ from transformers import (
 )
 
 from vcflow_core import settings
-from vcflow_core.errors import UserError
 from vcflow_core.hardware import batch_size, fast_precision
 from vcflow_core.progress import in_batches
 from vcflow_core.stimuli.clip import Clip
@@ -48,14 +47,12 @@ class Judges:
         if not models.video_classifier:
             actions = R3D_18_Weights.KINETICS400_V1.meta["categories"]
             self.actions = self.clip.embed_texts([f"a video of {action}" for action in actions])
-        elif frames % 2:
-            raise UserError("VideoMAE reads frames in pairs. Make targets.frames.count even.")
         else:
             kind = AutoModelForVideoClassification
             self.video = Classifier(kind, models.video_classifier, num_frames=frames)
 
     def features(self, clips: Table) -> dict[str, np.ndarray]:
-        """Class scores `frame` (n, F, 1000) and `video` (n, 400), and embeddings `clip` (n, F, E)."""
+        """Scores `frame` (n, F, 1000) and `video` (n, 400); embeddings `clip` (n, F, E)."""
         found = defaultdict(list)
         for rows in in_batches(len(clips), batch_size(clips.shape[1]), "classifying"):
             batch = clips[rows]

@@ -19,9 +19,9 @@ def n_way(decoded: np.ndarray, truth: np.ndarray, ways: int, top: int = 1) -> np
 
 
 def beats_distractors(above: np.ndarray, level: np.ndarray, pool: int, ways: int) -> np.ndarray:
-    """The chance that none of N - 1 draws from a pool is ahead: C(pool - above, N - 1) / C(pool, N - 1).
+    """The chance that none of N - 1 draws from a pool is ahead of the target.
 
-    Those that are `level` with the target are ordered at random.
+    It is C(pool - above, N - 1) / C(pool, N - 1), with those that are `level` ordered at random.
     """
     drawn = np.arange(min(ways - 1, pool))
     chance = ((pool - np.arange(pool + 1)[:, None] - drawn).clip(min=0) / (pool - drawn)).prod(

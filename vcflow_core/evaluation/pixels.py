@@ -1,4 +1,4 @@
-"""Scores on pixels. Each takes clips (g, F, 3, H, W) in [0, 1] and gives (g, g), decoded by true."""
+"""Scores on pixels. From clips (g, F, 3, H, W) in [0, 1] to (g, g), decoded by true."""
 
 import torch
 from torch import Tensor

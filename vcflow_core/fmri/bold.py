@@ -24,9 +24,10 @@ def write_runs(path: Path, runs: Iterable[Bold]) -> None:
             store.attrs["runs"].append({"path": run.path, "tr": run.tr, "volumes": len(run.data)})
 
 
-def read_runs(path: Path) -> Iterator[Bold]:
+def read_runs(path: Path, only: str | None = None) -> Iterator[Bold]:
     store, start = Store(path), 0
     rows = store["bold"]
     for run in store.attrs["runs"]:
-        yield Bold(rows[start : start + run["volumes"]], run["tr"], run["path"])
+        if only in (None, run["path"]):
+            yield Bold(rows[start : start + run["volumes"]], run["tr"], run["path"])
         start += run["volumes"]

@@ -9,14 +9,12 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
-from nibabel.cifti2.cifti2 import Cifti2Image
-from nibabel.cifti2.cifti2_axes import BrainModelAxis, SeriesAxis
 from nibabel.nifti2 import Nifti2Header
 from nibabel.spatialimages import HeaderDataError
 from nibabel.wrapstruct import WrapStructError
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.fmri.atlas import HEMISPHERE, visual_vertices
+from vcflow_core.fmri.atlas import HEMISPHERE, check_mesh, visual_vertices
 
 EXTENSION_CODE = 32
 FIRST_VERTEX = {"CIFTI_STRUCTURE_CORTEX_LEFT": 0, "CIFTI_STRUCTURE_CORTEX_RIGHT": HEMISPHERE}
@@ -92,12 +90,16 @@ class Cifti:
         return column[visual_vertices()]
 
 
-def check_mesh(path: Path, vertices: int) -> None:
-    if vertices != HEMISPHERE:
-        raise UserError(
-            f"{path}: its mesh has {vertices:,} vertices a hemisphere, not the {HEMISPHERE:,} of "
-            "fs_LR 32k. Resample it with wb_command, or run fMRIPrep with `--cifti-output 91k`."
-        )
+def is_cifti(path: Path) -> bool:
+    """By its NIfTI-2 header's intent code or its name, so that a broken one is still explained."""
+    with reading(path, "a scan"), path.open("rb") as file:
+        start = file.read(Nifti2Header.sizeof_hdr)
+    if start[4:7] != b"n+2" or len(start) < Nifti2Header.sizeof_hdr:
+        return path.name.lower().endswith((".dtseries.nii", ".dscalar.nii"))
+    return (
+        3000 <= int(Nifti2Header(start, check=False)["intent_code"]) < 3100
+        or "series." in path.name
+    )
 
 
 @lru_cache(maxsize=8)  # the runs of a study share their vertex lists
@@ -109,15 +111,3 @@ def _step(time: ElementTree.Element) -> float | None:
     if time.get("SeriesUnit") != "SECOND":
         return None
     return float(time.attrib["SeriesStep"]) * 10.0 ** int(time.get("SeriesExponent", 0))
-
-
-def write_cifti(path: Path, data: np.ndarray, tr: float) -> None:
-    """A dense series of the visual vertices, from (volumes, 8921)."""
-    side, vertex = np.divmod(visual_vertices(), HEMISPHERE)
-    left, right = (
-        BrainModelAxis.from_surface(vertex[side == index], HEMISPHERE, name)
-        for index, name in enumerate(FIRST_VERTEX)
-    )
-    image = Cifti2Image(data.astype(np.float32), (SeriesAxis(0, tr, len(data)), left + right))
-    image.nifti_header.set_intent("ConnDenseSeries")
-    image.to_filename(path)

@@ -2,23 +2,81 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import Protocol
 
-from vcflow_core.errors import UserError
+import numpy as np
+
+from vcflow_core.errors import UserError, missing, reading
 from vcflow_core.fmri.bold import Bold
-from vcflow_core.fmri.cifti import Cifti
+from vcflow_core.fmri.cifti import Cifti, is_cifti
+from vcflow_core.fmri.names import EXTENSION, sidecar_of
+from vcflow_core.store import read_json
 
 TR_RANGE = (0.05, 10)  # seconds
+MAX_VOLUMES = 100_000
 
 
-def read_bold(path: str | PathLike[str], tr: float | None = None) -> Bold:
+class ScanFile(Protocol):
+    volumes: int
+    tr: float | None  # as the header has it
+
+    def read(self) -> np.ndarray: ...
+
+
+def open_scan(path: Path, tr: float | None, surfaces: Path | None) -> tuple[ScanFile, float]:
+    """Checks all that can be checked without reading the data, and gives the TR to use."""
+    if not path.exists():
+        raise UserError(missing(path))
+    if not EXTENSION.search(path.name):
+        raise UserError(f"{path}: not a scan. Give a .dtseries.nii, .func.gii, .nii or .nii.gz.")
+    scan: ScanFile
+    if path.suffix.lower() == ".gii":
+        from vcflow_core.fmri.gifti import Gifti
+
+        scan = Gifti(path)
+    elif is_cifti(path):
+        scan = Cifti(path)
+    else:
+        from vcflow_core.fmri.volume import Volume  # scipy is slow to import
+
+        scan = Volume(path, surfaces)
+    if not 0 < scan.volumes <= MAX_VOLUMES:
+        raise UserError(f"{path}: has {scan.volumes:,} volumes. Give from 1 to {MAX_VOLUMES:,}.")
+    tr = _stated_tr(path, scan.tr) if tr is None else tr
+    if not _plausible(tr):
+        hint = "It looks like milliseconds. " if tr > TR_RANGE[1] else ""
+        raise UserError(f"{path}: a TR of {tr:g} s is not plausible. {hint}Give `tr` in seconds.")
+    return scan, float(tr)
+
+
+def _plausible(tr: float) -> bool:
+    return TR_RANGE[0] <= tr <= TR_RANGE[1]
+
+
+def _stated_tr(path: Path, in_header: float | None) -> float:
+    sidecar, beside = sidecar_of(path), None
+    if sidecar.is_file():
+        with reading(sidecar, "a JSON sidecar", AttributeError, TypeError):
+            beside = float(read_json(sidecar).get("RepetitionTime", 0))
+    if beside and in_header and _plausible(in_header) and abs(beside - in_header) > 1e-3:
+        raise UserError(
+            f"{path}: its header has a TR of {in_header:g} s, but {sidecar.name} has {beside:g} s. "
+            "Give the right one as `tr`."
+        )
+    if not (tr := beside or in_header):
+        raise UserError(
+            f"{path}: states no TR. Give it in the run table's `tr` column, or as --tr."
+        )
+    return tr
+
+
+def read_bold(
+    path: str | PathLike[str], tr: float | None = None, surfaces: str | PathLike[str] | None = None
+) -> Bold:
     """A scan's raw values on the visual vertices, NaN where the file has none.
 
-    `tr`, in seconds, overrides the header's, and is needed for a file without a time axis.
+    `tr`, in seconds, overrides the file's, and is needed for a file without a time axis.
+    `surfaces` are the person's own, for a volume that is not in MNI space.
     """
-    scan = Cifti(Path(path))
-    tr = scan.tr if tr is None else tr
-    if tr is None:
-        raise UserError(f"{path}: states no TR. Give it in the run table's `tr` column or --tr.")
-    if not TR_RANGE[0] <= tr <= TR_RANGE[1]:
-        raise UserError(f"{path}: a TR of {tr:g} s is not plausible. Give `tr` in seconds.")
-    return Bold(scan.read(), float(tr), str(path))
+    scan, tr = open_scan(Path(path), tr, Path(surfaces) if surfaces else None)
+    return Bold(scan.read(), tr, str(path))

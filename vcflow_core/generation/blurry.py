@@ -1,5 +1,7 @@
 """The generator of `small`: the blurry video itself, through the VAE's decoder."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
 
@@ -7,6 +9,15 @@ from vcflow_core.stimuli.pixels import to_frames
 from vcflow_core.stimuli.vae import Vae
 
 
-def blurry_videos(vae: Vae, latents: np.ndarray) -> np.ndarray:
-    """uint8 (n, F, H, W, 3) from (n, F, 4, h, w). A clip at a time, which a CPU does fastest."""
-    return np.stack([to_frames(vae.decode(torch.from_numpy(clip))) for clip in latents])
+class BlurryGenerator:
+    batch = 8
+
+    def __init__(self, vae: Vae) -> None:
+        self.vae = vae
+
+    def __call__(
+        self, predicted: Mapping[str, np.ndarray], captions: Sequence[str], numbers: Sequence[int]
+    ) -> np.ndarray:
+        """uint8 (B, F, H, W, 3). A clip at a time, which a CPU does fastest."""
+        clips = torch.from_numpy(predicted["latents"])
+        return np.stack([to_frames(self.vae.decode(clip)) for clip in clips])

@@ -26,11 +26,12 @@ def write_mask(folder: Path, index: int, mask: np.ndarray) -> None:
     )
 
 
-def clip_row(index: int, caption: str, concepts: list[str]) -> dict[str, object]:
+def clip_row(index: int, caption: str, concepts: list[str], simulated: bool) -> dict[str, object]:
     return {
         "clip": f"{index:04d}",
         "start": index * CLIP_SECONDS,
         "end": (index + 1) * CLIP_SECONDS,
         "caption": caption,
         "concepts": ", ".join(concepts),
+        "simulated": simulated,
     }

@@ -1,5 +1,6 @@
 """model.json: what a model folder needs beside its weights."""
 
+import zlib
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -20,7 +21,9 @@ class Manifest(settings.Section):
     seed: int
     fmri: settings.Fmri
     targets: settings.Targets
+    generation: settings.Generation
     versions: dict[str, str]
+    files: dict[str, int]  # the CRC-32 of each
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -39,3 +42,20 @@ def read_manifest(folder: Path) -> Manifest:
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"]))
         raise UserError(f"{path}: damaged at `{where}`. Copy the model folder again.") from None
+
+
+def checksum(path: Path) -> int:
+    value = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 22):
+            value = zlib.crc32(block, value)
+    return value
+
+
+def check_files(folder: Path, manifest: Manifest) -> None:
+    """Damaged weights would load without complaint, and decode nonsense."""
+    for name, expected in manifest.files.items():
+        path = folder / name
+        if not path.is_file() or checksum(path) != expected:
+            fault = "damaged" if path.is_file() else "missing"
+            raise UserError(f"{path}: {fault}. Copy the model folder again.")

@@ -1,6 +1,7 @@
 """From BOLD responses to everything that the model says about each clip."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,8 @@ from tokenizers import Tokenizer
 
 from vcflow_core.fmri.timing import average
 from vcflow_core.hardware import device, gpu_precision
-from vcflow_core.training.decoder import TOKENIZER, encode, load_decoder
+from vcflow_core.training.checkpoint import TOKENIZER
+from vcflow_core.training.decoder import encode, load_decoder
 from vcflow_core.training.encoder import load_encoder
 
 BATCH = 32
@@ -20,14 +22,26 @@ LISTED = 0.15  # the probability from which a concept is reported; the likeliest
 class Predictions:
     """For n clips.
 
-    `arrays` has `latents` (n, F, 4, h, w), the blurry video; `image` (n, E), the key frame's
-    CLIP embedding; `embedding` (n, L, C), its standardised tokens; and, unless that task is
-    off, `mask` (n, F, m, m).
+    `arrays` has `latents` (n, F, 4, h, w), the blurry video; `image` (n, F, E), each frame's
+    CLIP embedding; `embedding` (n, L, C), the key frame's standardised tokens; and, unless that
+    task is off, `mask` (n, F, m, m).
     """
 
     arrays: dict[str, np.ndarray]
     captions: list[str]
     concepts: list[list[str]]  # likeliest first
+
+    def without(self, name: str) -> "Predictions":
+        return replace(self, arrays={n: a for n, a in self.arrays.items() if n != name})
+
+    @staticmethod
+    def joined(parts: Iterable["Predictions"]) -> "Predictions":
+        every = list(parts)
+        return Predictions(
+            {n: np.concatenate([part.arrays[n] for part in every]) for n in every[0].arrays},
+            [caption for part in every for caption in part.captions],
+            [concepts for part in every for concepts in part.concepts],
+        )
 
 
 class Predictor:
@@ -47,9 +61,10 @@ class Predictor:
         with gpu_precision():
             found = decoder.predict(torch.as_tensor(bold, device=device()), tokens)
             if captions and decoder.captioner:
-                texts = self.tokenizer.decode_batch(decoder.captioner.write(found["text"]))
-        arrays = {name: values.float().cpu().numpy() for name, values in found.items()}
-        arrays.pop("text", None)
+                texts = self.tokenizer.decode_batch(decoder.captioner.write(found["ventral"]))
+        arrays = {
+            n: v.float().cpu().numpy() for n, v in found.items() if n not in ("text", "ventral")
+        }
         arrays["embedding"] = arrays["embedding"].astype(np.float16)
         names = decoder.config.concepts.names
         concepts = [

@@ -18,7 +18,7 @@ class Language(settings.Section):
 class Captioner(nn.Module):
     """Works on positions in the vocabulary, so that its output layer is small."""
 
-    def __init__(self, language: Language, sizes: settings.Captions, text_width: int) -> None:
+    def __init__(self, language: Language, sizes: settings.Captions, brain_width: int) -> None:
         super().__init__()
         config = {**language.gpt2, "vocab_size": len(language.vocabulary)}
         config |= {"bos_token_id": 0, "eos_token_id": 0}
@@ -27,7 +27,7 @@ class Captioner(nn.Module):
         self.gpt2 = GPT2Model(GPT2Config(**config)).requires_grad_(sizes.finetune)
         self.language, width = language, self.gpt2.config.n_embd
         self.prefix = nn.Sequential(
-            nn.Linear(text_width, sizes.prefix_tokens * width),
+            nn.Linear(brain_width, sizes.prefix_tokens * width),
             nn.Unflatten(1, (sizes.prefix_tokens, width)),
         )
 
@@ -39,16 +39,16 @@ class Captioner(nn.Module):
     def _logits(self, hidden: Tensor) -> Tensor:
         return hidden @ self.gpt2.wte.weight.T
 
-    def forward(self, text: Tensor, words: Tensor) -> Tensor:
+    def forward(self, brain: Tensor, words: Tensor) -> Tensor:
         """Logits (n, T, vocabulary) for each of the words (n, T), given those before it."""
-        inputs = torch.cat([self.prefix(text), self.gpt2.wte(words[:, :-1].clamp(min=0))], dim=1)
+        inputs = torch.cat([self.prefix(brain), self.gpt2.wte(words[:, :-1].clamp(min=0))], dim=1)
         hidden = self.gpt2(inputs_embeds=inputs, use_cache=False).last_hidden_state
         return self._logits(hidden[:, -words.shape[1] :])
 
-    def write(self, text: Tensor) -> list[list[int]]:
-        """The greedy caption for each text embedding (n, E), as the tokenizer's ids."""
-        inputs, cache = self.prefix(text), None
-        words = text.new_zeros((len(text), 0), dtype=torch.long)
+    def write(self, brain: Tensor) -> list[list[int]]:
+        """The greedy caption for each mean ventral feature (n, W), as the tokenizer's ids."""
+        inputs, cache = self.prefix(brain), None
+        words = brain.new_zeros((len(brain), 0), dtype=torch.long)
         while words.shape[1] < self.language.longest and not (words == 0).any(dim=1).all():
             output = self.gpt2(inputs_embeds=inputs, cache=cache, use_cache=True)
             word = self._logits(output.last_hidden_state[:, -1:]).argmax(dim=-1)

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from vcflow_core import settings
 from vcflow_core.model import losses
@@ -21,7 +22,8 @@ class DecoderConfig(settings.Section):
     concepts: settings.Concepts
     width: int
     heads: int
-    # Of one clip: early and last (L, C), frames (F, E), text (E,), latents (F, 4, h, w), mask (F, m, m)
+    # Of one clip's targets: early and last (L, C), frames (F, E), text (E,),
+    # latents (F, 4, h, w) and mask (F, m, m).
     shapes: dict[str, tuple[int, ...]]
     language: Language | None
 
@@ -53,24 +55,22 @@ class Decoder(nn.Module):
         )
         outputs = {"early": clip_width, "ventral": clip_width, "dorsal": frames * text_width}
         outputs |= {"text": text_width, "concept": len(config.concepts.names)}
-        used = {*self.tasks, *(["text"] if config.language else [])}
         self.heads = nn.ModuleDict(
-            {name: nn.Linear(width, size) for name, size in outputs.items() if name in used}
+            {name: nn.Linear(width, size) for name, size in outputs.items() if name in self.tasks}
         )
-        self.captioner = config.language and Captioner(config.language, sizes.captions, text_width)
+        self.captioner = config.language and Captioner(config.language, sizes.captions, width)
         channels, (_, depth, side, _) = sizes.hed.channels, shapes["latents"]
         self.video = VideoDecoder(width, heads, text_width, frames, channels, side)
         self.blur_head = MapHead(channels, depth, side)
-        self.mask_head = MapHead(channels, 1, shapes["mask"][-1]) if "mask" in used else None
+        self.mask_head = MapHead(channels, 1, shapes["mask"][-1]) if "mask" in self.tasks else None
 
-    def features(self, bold: Tensor, tokens: Tensor) -> dict[str, Tensor]:
+    def features(
+        self, bold: Tensor, tokens: Tensor, shown: Tensor | None = None
+    ) -> dict[str, Tensor]:
         """F_early, F_ventral and F_dorsal (n, L, W), from (n, V) and the encoder's (n, L, C)."""
         brain = self.read(tokens)
-        if self.training and self.hcam:
-            # The encoder knows its training clips too well. Hiding its patch tokens from some
-            # samples makes the streams learn what they must supply for a new clip.
-            hidden = torch.rand_like(brain[:, :1, :1]) < self.config.decoder.hcam.patch_dropout
-            brain = torch.cat([brain[:, :1], brain[:, 1:] * ~hidden], dim=1)
+        if shown is not None:
+            brain = torch.cat([brain[:, :1], brain[:, 1:] * shown], dim=1)
         brain = brain + self.position
         return {name: self.hcam[name](brain, bold) if self.hcam else brain for name in STREAMS}
 
@@ -95,15 +95,15 @@ class Decoder(nn.Module):
         return found | {"motion": self.blur_head(self.video(dorsal, text))}
 
     def predict(self, bold: Tensor, tokens: Tensor) -> dict[str, Tensor]:
-        """All that is known about each clip but its caption, which `captioner` writes from `text`."""
+        """All that is known about each clip but its caption, which is written from `ventral`."""
         features = self.features(bold, tokens)
         found = self.explicit(features)
         aligned = "ventral" in self.tasks
-        pooled = self.standard["last"].undo(tokens)[:, 0] @ self.projection
         found |= {
+            "ventral": features["ventral"].mean(dim=1),
             "latents": self.standard["latents"].undo(found.pop("motion")),
             "embedding": self._in_clip_space("ventral", features["ventral"]) if aligned else tokens,
-            "image": pooled,
+            "image": self._frame_embeddings(tokens, features["dorsal"]),
         }
         if "mask" in found:
             found["mask"] = found["mask"].sigmoid()
@@ -111,49 +111,68 @@ class Decoder(nn.Module):
             found["concept"] = found["concept"].softmax(dim=1)
         return found
 
-    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """HCAM's three alignments and the losses of Eq. 8.
+    def _frame_embeddings(self, tokens: Tensor, dorsal: Tensor) -> Tensor:
+        """For unCLIP (n, F, E): the prior's for the key frame, moved as the dorsal ones move."""
+        frames = self.config.shapes["frames"][0]
+        key = (self.standard["last"].undo(tokens)[:, 0] @ self.projection)[:, None]
+        if "dorsal" not in self.tasks:
+            return key.repeat(1, frames, 1)
+        aligned = self._in_clip_space("dorsal", dorsal)
+        # A contrastive loss leaves the length free; standardised targets have a unit mean square.
+        aligned = functional.rms_norm(aligned.float(), aligned.shape[1:]).unflatten(1, (frames, -1))
+        each = self.standard["frames"].undo(aligned)
+        return key + each - each[:, [(frames - 1) // 2]]
 
-        The batch has `bold` (S, B, V), the encoder's `tokens` (S, B, L, C), `mixing` (B, B), and
-        each target (B, ...).
-        """
-        return self._alignments(batch) | self._tasks(batch)
-
-    def _alignments(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        streams = [name for name in STREAMS if name in self.tasks]
-        if not streams:
-            return {}
-        mixing, shape = batch["mixing"], batch["bold"].shape[:2]
-        mixed = self.features(
-            *(losses.mix(mixing, batch[n]).flatten(0, 1) for n in ("bold", "tokens"))
-        )
-        return {
-            name: losses.bimixco(
-                self._in_clip_space(name, mixed[name]).unflatten(0, shape),
-                self.standard[ALIGNED_TO[name]](batch[ALIGNED_TO[name]]),
-                mixing,
-                self.config.contrast.temperature,
-            )
-            for name in streams
-        }
-
-    def _tasks(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        features = self.features(batch["bold"].flatten(0, 1), batch["tokens"].flatten(0, 1))
-        shape = batch["bold"].shape[:2]
-        out = {name: value.unflatten(0, shape) for name, value in self.explicit(features).items()}
-        found = {"motion": losses.motion(out["motion"], self.standard["latents"](batch["latents"]))}
-        if "text" in self.tasks:
-            found["text"] = losses.prior(out["text"], self.standard["text"](batch["text"]))
-        if "concept" in self.tasks:
-            found["concept"] = losses.concept(out["concept"], batch["concepts"])
-        if "mask" in self.tasks:
-            found["mask"] = losses.mask(out["mask"], batch["mask"])
+    def prepare(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Each sample's inputs (S, B, ...), from `bold`, the encoder's `tokens` and `mixing`."""
+        inputs = {name: batch[name] for name in ("bold", "tokens")}
+        inputs |= {f"mixed_{name}": losses.mix(batch["mixing"], inputs[name]) for name in inputs}
+        subjects, clips, _ = batch["bold"].shape
+        # The encoder knows its training clips too well. Hiding its patch tokens from some samples
+        # makes the streams learn what they must supply for a new clip.
+        dropout = self.config.decoder.hcam.patch_dropout if self.training and self.hcam else 0
+        inputs["shown"] = torch.rand(subjects, clips, 1, 1, device=self.names.device) >= dropout
         if self.captioner:
-            # Batches are shuffled, so their first samples are a fair draw.
-            some = slice(self.config.decoder.captions.samples)
-            text, words = out["text"].flatten(0, 1)[some], batch["words"].repeat(shape[0], 1)[some]
-            found["caption"] = losses.caption(self.captioner(text, words), words)
-        return found
+            inputs["words"] = batch["words"].expand(subjects, -1, -1)
+            if some := self.config.decoder.captions.samples:
+                # Batches are shuffled, so their first samples are a fair draw.
+                inputs["captioned"] = torch.arange(subjects * clips).reshape(subjects, clips) < some
+        return inputs
+
+    def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Outputs (n, ...) for any of the prepared samples (n, ...)."""
+        features = self.features(inputs["bold"], inputs["tokens"], inputs["shown"])
+        outputs = self.explicit(features)
+        if self.captioner:
+            some = inputs.get("captioned", slice(None))
+            ventral, words = features["ventral"].mean(dim=1)[some], inputs["words"][some]
+            outputs["caption"] = ventral.new_zeros(len(inputs["words"]), dtype=torch.float)
+            if len(words):
+                outputs["caption"][some] = losses.caption(self.captioner(ventral, words), words)
+        if aligned := [name for name in STREAMS if name in self.tasks]:
+            mixed = self.features(inputs["mixed_bold"], inputs["mixed_tokens"], inputs["shown"])
+            outputs |= {name: self._in_clip_space(name, mixed[name]) for name in aligned}
+        return outputs
+
+    def losses(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """HCAM's alignments and those of Eq. 8, from outputs (S, B, ...) and targets (B, ...)."""
+        true = {name: standard(batch[name]) for name, standard in self.standard.items()}
+        mixing, temperature = batch["mixing"], self.config.contrast.temperature
+        found = {
+            stream: losses.bimixco(outputs[stream], true[target], mixing, temperature)
+            for stream, target in ALIGNED_TO.items()
+            if stream in outputs
+        }
+        if "text" in outputs:
+            found["text"] = (outputs["text"] - true["text"]).square().mean()
+        if "caption" in outputs:
+            each = outputs["caption"].flatten()
+            found["caption"] = each[: self.config.decoder.captions.samples].mean()
+        if "concept" in outputs:
+            found["concept"] = losses.concept(outputs["concept"], batch["concepts"])
+        if "mask" in outputs:
+            found["mask"] = losses.mask(outputs["mask"], batch["mask"])
+        return found | {"motion": losses.motion(outputs["motion"], true["latents"])}
 
     def weights_at(self, epoch: int, batch: int, batches: int, epochs: int) -> dict[str, float]:
         weights = dict(self.weights)

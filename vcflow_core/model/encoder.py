@@ -34,35 +34,51 @@ class Encoder(nn.Module):
         if "subject" in self.weights:
             self.identify = nn.Linear(width, len(config.subjects))
 
-    def _tokens(self, bold: Tensor) -> tuple[Tensor, Tensor]:
+    def tokens(self, bold: Tensor) -> tuple[Tensor, Tensor]:
+        """Semantic and subject tokens, from (n, V)."""
         brain = self.brain(bold)
         return self.sara(brain) if self.sara else (brain, brain[:, :0])
 
     def predict(self, bold: Tensor) -> Tensor:
         """F_brain, standardised CLIP tokens (n, L, C), from (n, V)."""
-        semantic, _ = self._tokens(bold)
+        semantic, _ = self.tokens(bold)
         return self.prior.sample(semantic) if self.prior else self.to_clip(semantic)
 
-    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        """The losses of Eq. 7 and 11.
-
-        The batch has `bold` (S, B, V), `subject` (S,), `mixing` (B, B) and `last` (B, L, C).
-        """
-        mixing, temperature = batch["mixing"], self.config.contrast.temperature
-        bold, clip = losses.mix(mixing, batch["bold"]), self.standard["last"](batch["last"])
-        semantic, personal = (
-            t.unflatten(0, bold.shape[:2]) for t in self._tokens(bold.flatten(0, 1))
-        )
-        found = {}
-        if "align" in self.weights:
-            found["align"] = losses.bimixco(self.to_clip(semantic), clip, mixing, temperature)
-        if "subject" in self.weights:
-            found["subject"] = losses.subject(self.identify(personal.mean(dim=2)), batch["subject"])
-        if "generic" in self.weights and len(bold) > 1:
-            found["generic"] = losses.generic(semantic, temperature)
+    def prepare(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Each sample's inputs (S, B, ...), from `bold` (S, B, V), `mixing` and `last`."""
+        inputs = {"bold": losses.mix(batch["mixing"], batch["bold"])}
         if self.prior:
-            clean = losses.mix(mixing, clip[None]).repeat(len(bold), 1, 1, 1).flatten(0, 1).float()
-            found["prior"] = losses.prior(self.prior(semantic.flatten(0, 1), clean), clean)
+            clean = losses.mix(batch["mixing"], self.standard["last"](batch["last"])[None])
+            clean = clean.expand(len(batch["bold"]), -1, -1, -1)
+            inputs |= {"clean": clean, **self.prior.corrupt(clean)}
+        return inputs
+
+    def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Outputs (n, ...) for any of the prepared samples (n, ...)."""
+        semantic, personal = self.tokens(inputs["bold"])
+        outputs = {"generic": semantic} if "generic" in self.weights else {}
+        if "align" in self.weights:
+            outputs["align"] = self.to_clip(semantic)
+        if "subject" in self.weights:
+            outputs["subject"] = self.identify(personal.mean(dim=1))
+        if self.prior:
+            told = semantic * inputs["conditioned"]
+            predicted = self.prior(inputs["noisy"], inputs["step"], told)
+            outputs["prior"] = losses.prior(predicted, inputs["clean"])
+        return outputs
+
+    def losses(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Those of Eq. 7 and 11, from all the outputs (S, B, ...)."""
+        found, temperature = {}, self.config.contrast.temperature
+        if "align" in outputs:
+            clip = self.standard["last"](batch["last"])
+            found["align"] = losses.bimixco(outputs["align"], clip, batch["mixing"], temperature)
+        if "subject" in outputs:
+            found["subject"] = losses.subject(outputs["subject"], batch["subject"])
+        if "generic" in outputs and len(outputs["generic"]) > 1:
+            found["generic"] = losses.generic(outputs["generic"], temperature)
+        if "prior" in outputs:
+            found["prior"] = outputs["prior"].mean()
         return found
 
     def weights_at(self, epoch: int, batch: int, batches: int, epochs: int) -> dict[str, float]:

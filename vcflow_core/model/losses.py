@@ -20,7 +20,7 @@ def mixing_matrix(partner: Tensor, weight: Tensor) -> Tensor:
 
 def mix(mixing: Tensor, samples: Tensor) -> Tensor:
     """Eq. 9 on (S, B, ...), within each subject."""
-    return (mixing.to(samples.dtype) @ samples.flatten(2)).reshape(samples.shape)
+    return (mixing @ samples.flatten(2)).reshape(samples.shape)
 
 
 def _unit(tokens: Tensor, batch_axes: int) -> Tensor:
@@ -59,8 +59,8 @@ def weighted_sum(losses: dict[str, Tensor], weights: dict[str, float]) -> Tensor
 
 
 def prior(predicted: Tensor, clean: Tensor) -> Tensor:
-    """Eq. 11, the mean squared error of the predicted CLIP tokens."""
-    return functional.mse_loss(predicted.float(), clean.expand_as(predicted))
+    """Eq. 11 for each sample (n,): the mean squared error of its predicted CLIP tokens."""
+    return (predicted.float() - clean).square().flatten(1).mean(dim=1)
 
 
 def progressive_weight(epoch: int, batch: int, batches: int, start: float, period: float) -> float:
@@ -76,11 +76,11 @@ def concept(logits: Tensor, present: Tensor) -> Tensor:
 
 
 def caption(logits: Tensor, words: Tensor) -> Tensor:
-    """Eq. 15, from logits (n, T, vocabulary) and padded token ids (n, T)."""
+    """Eq. 15 for each sample (n,), from logits (n, T, vocabulary) and padded token ids (n, T)."""
     each = functional.cross_entropy(
         logits.float().mT, words, ignore_index=IGNORED, reduction="none"
     )
-    return (each.sum(dim=1) / (words != IGNORED).sum(dim=1)).mean()
+    return each.sum(dim=1) / (words != IGNORED).sum(dim=1)
 
 
 def mask(logits: Tensor, key_object: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from vcflow_core.model.layers import learned, transformer
 
 class Prior(nn.Module):
     start: Tensor
+    signal: Tensor
 
     def __init__(self, sizes: settings.Encoder, tokens: int, clip_width: int) -> None:
         super().__init__()
@@ -23,6 +24,7 @@ class Prior(nn.Module):
                 timestep_spacing="trailing",
             )
             self.scheduler.set_timesteps(sizes.prior.sampling_steps)
+        self.register_buffer("signal", self.scheduler.alphas_cumprod.clone(), persistent=False)
         self.read = nn.Linear(clip_width, sizes.width)
         self.time = learned(sizes.prior.timesteps, 1, sizes.width)
         self.position = learned(tokens, sizes.width)
@@ -31,26 +33,27 @@ class Prior(nn.Module):
         # Every clip is sampled from this noise, so that its result depends on its scan alone.
         self.register_buffer("start", torch.randn(tokens, clip_width))
 
-    def denoise(self, noisy: Tensor, step: Tensor, semantic: Tensor) -> Tensor:
+    def forward(self, noisy: Tensor, step: Tensor, semantic: Tensor) -> Tensor:
         """The clean tokens (n, L, C) that it sees in noisy ones."""
         # Weighing the input by its share of signal keeps pure noise from drowning the brain's.
-        signal = self.scheduler.alphas_cumprod.to(noisy.device)[step].reshape(-1, 1, 1)
+        signal = self.signal[step].reshape(-1, 1, 1)
         tokens = semantic + signal * self.read(noisy) + self.time[step] + self.position
         clean: Tensor = self.write(self.blocks(tokens))
         return clean
 
-    def forward(self, semantic: Tensor, clean: Tensor) -> Tensor:
-        """A training prediction, from the true tokens noised to a random step."""
-        step = torch.randint(self.settings.timesteps, (len(clean),), device=clean.device)
-        if self.training and self.settings.condition_dropout:
-            draw = torch.rand(len(clean), 1, 1, device=clean.device)
-            semantic = semantic * (draw >= self.settings.condition_dropout)
-        noisy = self.scheduler.add_noise(clean, torch.randn_like(clean), step)
-        return self.denoise(noisy, step, semantic)
+    def corrupt(self, clean: Tensor) -> dict[str, Tensor]:
+        """True tokens (S, B, L, C) noised to random steps, and which samples are `conditioned`."""
+        samples = clean.shape[:2]
+        step = torch.randint(self.settings.timesteps, samples, device=clean.device)
+        noise = torch.randn(clean.shape, device=clean.device)
+        noisy = self.scheduler.add_noise(clean.flatten(0, 1), noise.flatten(0, 1), step.flatten())
+        dropout = self.settings.condition_dropout if self.training else 0
+        conditioned = torch.rand(*samples, 1, 1, device=clean.device) >= dropout
+        return {"noisy": noisy.unflatten(0, samples), "step": step, "conditioned": conditioned}
 
     def sample(self, semantic: Tensor) -> Tensor:
         tokens = self.start.expand(len(semantic), -1, -1)
         for step in self.scheduler.timesteps:
-            clean = self.denoise(tokens, step, semantic).float()
+            clean = self(tokens, step, semantic).float()
             tokens = self.scheduler.step(clean, step, tokens).prev_sample
         return clean

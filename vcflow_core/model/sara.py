@@ -14,7 +14,7 @@ class Sara(nn.Module):
         self.redistribution = transformer(sizes.width, sizes.heads, sizes.sara.depth)
 
     def forward(self, brain: Tensor) -> tuple[Tensor, Tensor]:
-        """Eq. 2 and 3: (n, L, W) to semantic tokens (n, L, W) and subject tokens (n, L_redis, W)."""
+        """Eq. 2 and 3: (n, L, W) to semantic (n, L, W) and subject tokens (n, L_redis, W)."""
         expanded = torch.cat([brain, self.expansion.expand(len(brain), -1, -1)], dim=1)
         tokens, count = self.redistribution(expanded), brain.shape[1]
         return tokens[:, :count], tokens[:, count:]

@@ -9,4 +9,6 @@ from vcflow_core.progress import track
 
 
 def run(out: Path, scans: list[Scan]) -> None:
-    write_runs(out, (read_bold(scan.bold, scan.tr) for scan in track(scans, "reading")))
+    write_runs(
+        out, (read_bold(scan.bold, scan.tr, scan.surfaces) for scan in track(scans, "reading"))
+    )

@@ -5,13 +5,14 @@ from pathlib import Path
 from vcflow_core import settings
 from vcflow_core.hardware import batch_size
 from vcflow_core.progress import in_batches
+from vcflow_core.resume import kept
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.store import Store, writing
 
 
-def run(clips: Path, out: Path, clip: settings.Clip) -> None:
+def run(clips: Path, out: Path, resume: Path, clip: settings.Clip) -> None:
     frames, model = Store(clips)["frames"], Clip(clip.model)
     with writing(out) as store:
         store.append(projection=model.projection()[None])
         for rows in in_batches(len(frames), batch_size(frames.shape[1]), "embedding"):
-            store.append(**model.targets(frames[rows], clip))
+            store.append(**kept(resume, rows, lambda rows: model.targets(frames[rows], clip)))

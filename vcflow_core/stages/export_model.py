@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from vcflow_core.generation.manifest import FORMAT, MANIFEST, Manifest
+from vcflow_core.generation.manifest import FORMAT, MANIFEST, Manifest, checksum
 from vcflow_core.provenance import versions
 from vcflow_core.store import atomic, write_json
 
@@ -13,5 +13,9 @@ def run(encoder: Path, decoder: Path, out: Path, description: dict[str, Any]) ->
     with atomic(out) as folder:
         for name, source in (("encoder", encoder), ("decoder", decoder)):
             shutil.copytree(source, folder / name, ignore=shutil.ignore_patterns(".*"))
-        manifest = Manifest(format=FORMAT, versions=versions(), **description)
+        files = {
+            path.relative_to(folder).as_posix(): checksum(path)
+            for path in sorted(folder.glob("*/*"))
+        }
+        manifest = Manifest(format=FORMAT, versions=versions(), files=files, **description)
         write_json(folder / MANIFEST, manifest.model_dump(mode="json"))

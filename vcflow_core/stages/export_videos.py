@@ -4,22 +4,22 @@ from pathlib import Path
 
 from vcflow_core.generation.files import clip_row, write_clip, write_mask
 from vcflow_core.progress import track
-from vcflow_core.store import Store, atomic
+from vcflow_core.store import Rows, Store, atomic
 from vcflow_core.tables import write_table
 
 
 def run(
-    decoded: Path, generated: Path, out: Path, masks: Path, table: Path, simulated: bool
+    decoded: Path, generated: list[Path], out: Path, masks: Path, table: Path, simulated: bool
 ) -> None:
-    predictions, frames = Store(decoded), Store(generated)["frames"]
-    mask = predictions["mask"] if "mask" in predictions else None
+    predictions, frames = Store(decoded), Rows(generated, "video")
+    mask = predictions.get("mask")
     rows = []
     with atomic(out) as video_folder, atomic(masks) as mask_folder:
         for index, clip in enumerate(track(predictions.attrs["clips"], "writing")):
-            video, number, row = clip["video"], clip["number"], slice(index, index + 1)
-            write_clip(video_folder / video, number, frames[row][0])
+            video, number = clip["video"], clip["number"]
+            write_clip(video_folder / video, number, frames.row(index))
             if mask is not None:
-                write_mask(mask_folder / video, number, mask[row][0])
-            described = clip_row(number, clip["caption"], clip["concepts"])
-            rows.append({"video": video, **described, "simulated": simulated})
+                write_mask(mask_folder / video, number, mask.row(index))
+            described = clip_row(number, clip["caption"], clip["concepts"], simulated)
+            rows.append({"video": video, **described})
         write_table(table, rows)

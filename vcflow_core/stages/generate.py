@@ -1,15 +1,39 @@
-"""Turns the predictions into frames, kept losslessly for scoring."""
+"""Turns a share of the predictions into frames, kept losslessly for scoring."""
 
 from pathlib import Path
 
-from vcflow_core.generation.blurry import blurry_videos
+import numpy as np
+
+from vcflow_core.generation.generators import INPUTS, load_generator
 from vcflow_core.progress import in_batches
-from vcflow_core.stimuli.vae import Vae
+from vcflow_core.resume import kept
+from vcflow_core.settings import Diffusion
+from vcflow_core.stimuli.video import frames_on_screen
 from vcflow_core.store import Store, writing
 
 
-def run(decoded: Path, out: Path, vae_model: str) -> None:
-    latents, vae = Store(decoded)["latents"], Vae(vae_model)
+def run(
+    decoded: Path,
+    out: Path,
+    resume: Path,
+    part: int,
+    parts: int,
+    vae_model: str,
+    diffusion: Diffusion | None,
+    seed: int,
+) -> None:
+    predictions, generator = Store(decoded), load_generator(vae_model, diffusion, seed)
+    arrays = {name: predictions[name] for name in INPUTS if name in predictions}
+    clips = predictions.attrs["clips"]
+    own = np.array_split(np.arange(len(clips)), parts)[part]
+
+    def generate(rows: slice) -> dict[str, np.ndarray]:
+        predicted = {name: array[own[rows]] for name, array in arrays.items()}
+        captions, numbers = ([clips[i][name] for i in own[rows]] for name in ("caption", "number"))
+        return {"video": generator(predicted, captions, numbers)}
+
     with writing(out) as store:
-        for rows in in_batches(len(latents), 8, "generating"):
-            store.append(frames=blurry_videos(vae, latents[rows]))
+        for rows in in_batches(len(own), generator.batch, "generating"):
+            video = kept(resume, rows, generate)["video"]
+            scored = frames_on_screen(video.shape[1], arrays["latents"].shape[1])
+            store.append(video=video, frames=video[:, scored])

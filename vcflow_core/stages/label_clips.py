@@ -1,27 +1,62 @@
 """Gives each clip of a stimulus a caption, concepts and a key-object mask."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from vcflow_core import settings
+from vcflow_core.datasets.label_table import OwnLabel
+from vcflow_core.errors import UserError
 from vcflow_core.hardware import batch_size
 from vcflow_core.progress import in_batches
+from vcflow_core.resume import kept
 from vcflow_core.stimuli.clip import Clip
-from vcflow_core.stimuli.labels import ClipLabeller, embed_concepts
+from vcflow_core.stimuli.labels import Labeller
 from vcflow_core.store import Store, writing
 
 
-def run(clips: Path, out: Path, labels: settings.Labels, clip_model: str) -> None:
-    frames, clip = Store(clips)["frames"], Clip(clip_model)
-    labeller, captions = ClipLabeller(clip, labels), []
+def run(
+    clips: Path,
+    out: Path,
+    resume: Path,
+    labels: settings.Labels,
+    clip_model: str,
+    own: dict[str, list[OwnLabel]],
+) -> None:
+    source, clip = Store(clips), Clip(clip_model)
+    overrides = list(_rows_of(own, source.attrs["files"]))
+    frames, labeller = source["frames"], Labeller(clip, labels)
+    captions, concepts = [], []
     with writing(out) as store:
         for rows in in_batches(len(frames), batch_size(frames.shape[1]), "labelling"):
-            found = labeller(frames[rows])
-            captions += found.captions
-            store.append(
-                concepts=found.concepts.half().cpu().numpy(), mask=found.masks.half().cpu().numpy()
-            )
+            found = kept(resume, rows, lambda rows: labeller(frames[rows]))
+            captions += found["captions"].tolist()
+            concepts += list(found["concepts"])
+            store.append(mask=found["mask"])
+        for row, label in overrides:
+            captions[row] = label.caption or captions[row]
+            if label.concepts:
+                concepts[row][:] = np.isin(labels.concepts.names, label.concepts)
         store.append(
+            concepts=np.stack(concepts),
             text=clip.embed_texts(captions).cpu().numpy(),
-            names=embed_concepts(clip, labels.concepts)[None].cpu().numpy(),
+            names=labeller.names[None].cpu().numpy(),
         )
         store.attrs["captions"] = captions
+
+
+def _rows_of(
+    own: dict[str, list[OwnLabel]], files: list[tuple[str, int]]
+) -> Iterator[tuple[int, OwnLabel]]:
+    start = 0
+    for stem, count in files:
+        for label in own.get(stem, []):
+            if (label.clip or 0) >= count:
+                raise UserError(
+                    f"targets.label_table names clip {label.clip} of {stem}, which has clips 0 to "
+                    f"{count - 1}. Correct that row."
+                )
+            numbers = range(count) if label.clip is None else [label.clip]
+            yield from ((start + number, label) for number in numbers)
+        start += count

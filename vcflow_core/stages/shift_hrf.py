@@ -19,7 +19,12 @@ def run(
                 clips, times = presentations(showing)
                 store.append(bold=responses(scan, times, lag_seconds))
                 runs.append(
-                    {"bold": scan.path, "stimulus": str(showing.stimulus), "clips": clips.tolist()}
+                    {
+                        "bold": scan.path,
+                        "stimulus": str(showing.stimulus),
+                        "clips": clips.tolist(),
+                        "times": times.tolist(),
+                    }
                 )
         stimuli = {
             str(shelf.stimulus): [

@@ -10,11 +10,10 @@ from vcflow_core.datasets.samples import Samples
 from vcflow_core.hardware import device
 from vcflow_core.model.decoder import DecoderConfig
 from vcflow_core.stimuli.pretrained import load_model, load_processor
-from vcflow_core.store import Store, atomic, scratch
+from vcflow_core.store import Store
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.decoder import (
-    TOKENIZER,
     build_decoder,
     cache_tokens,
     choose_signal_share,
@@ -31,6 +30,7 @@ def run(
     vae: list[Path],
     labels: list[Path],
     out: Path,
+    resume: Path,
     decoder: settings.Decoder,
     contrast: settings.Contrast,
     scheme: settings.Scheme,
@@ -38,6 +38,7 @@ def run(
     validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
+    micro_batch: int | None,
 ) -> None:
     cohort = Cohort(Samples(samples), validation)
     cohort.add_targets(clip, "early", "last", "frames")
@@ -47,39 +48,37 @@ def run(
     cohort.add_targets(labels, "concepts")
     frozen_encoder = load_encoder(encoder)
 
-    with atomic(out) as folder, scratch(out) as spare:
-        language = None
-        if "caption" in decoder.weights:
-            gpt2 = load_model(GPT2Model, decoder.captions.model).cpu()
-            tokenizer = load_processor(AutoTokenizer, decoder.captions.model).backend_tokenizer
-            tokenizer.save(str(folder / TOKENIZER))
-            captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
-            language, cohort.per_clip["words"] = encode_captions(
-                captions, cohort, tokenizer, gpt2.config
-            )
-
-        torch.manual_seed(seed)
-        model = build_decoder(
-            DecoderConfig(
-                decoder=decoder,
-                contrast=contrast,
-                scheme=scheme,
-                concepts=concepts,
-                width=frozen_encoder.config.encoder.width,
-                heads=frozen_encoder.config.encoder.heads,
-                shapes=shapes,
-                language=language,
-            )
+    language = tokenizer = None
+    if "caption" in decoder.weights:
+        gpt2 = load_model(GPT2Model, decoder.captions.model).cpu()
+        tokenizer = load_processor(AutoTokenizer, decoder.captions.model).backend_tokenizer
+        captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
+        language, cohort.per_clip["words"] = encode_captions(
+            captions, cohort, tokenizer, gpt2.config
         )
-        model.names.copy_(torch.from_numpy(Store(labels[0])["names"][:][0]))
-        model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
-        if model.captioner:
-            model.captioner.start_from(gpt2)
 
-        cache_tokens(spare / "tokens.zarr", frozen_encoder, cohort)
-        frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
-        history = fit(model, cohort, schedule, seed)
-        model.signal_share.fill_(
-            choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule)
+    torch.manual_seed(seed)
+    model = build_decoder(
+        DecoderConfig(
+            decoder=decoder,
+            contrast=contrast,
+            scheme=scheme,
+            concepts=concepts,
+            width=frozen_encoder.config.encoder.width,
+            heads=frozen_encoder.config.encoder.heads,
+            shapes=shapes,
+            language=language,
         )
-        checkpoint.save(folder, model, history)
+    )
+    model.names.copy_(torch.from_numpy(Store(labels[0])["names"][:][0]))
+    model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
+    if model.captioner:
+        model.captioner.start_from(gpt2)
+
+    cache_tokens(resume / "tokens.zarr", frozen_encoder, cohort)
+    frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
+    history = fit(model, cohort, schedule, seed, resume, micro_batch)
+    model.signal_share.fill_(
+        choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule)
+    )
+    checkpoint.save(out, model, history, tokenizer)

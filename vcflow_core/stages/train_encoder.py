@@ -12,13 +12,15 @@ def run(
     samples: list[Path],
     clip: list[Path],
     out: Path,
+    resume: Path,
     encoder: settings.Encoder,
     contrast: settings.Contrast,
     validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
+    micro_batch: int | None,
     pretrained: Path | None = None,
 ) -> None:
     cohort = Cohort(Samples(samples), validation)
     cohort.add_targets(clip, "last")
-    train_encoder(out, cohort, encoder, contrast, schedule, seed, pretrained)
+    train_encoder(out, resume, cohort, encoder, contrast, schedule, seed, pretrained, micro_batch)

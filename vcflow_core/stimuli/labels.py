@@ -1,115 +1,67 @@
-"""A caption, concepts and a key-object mask for each clip, from CLIP and DINOv2 alone."""
-
-from dataclasses import dataclass
+"""A caption, concepts and a key-object mask for each clip, all model-labelled from its pixels."""
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
-from transformers import AutoImageProcessor, AutoModel
+from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from vcflow_core import settings
-from vcflow_core.hardware import fast_precision
+from vcflow_core.hardware import device, gpu_precision
 from vcflow_core.stimuli.clip import Clip
-from vcflow_core.stimuli.pixels import normalise, resize, to_pixels
+from vcflow_core.stimuli.concepts import embed_concepts, likeliest, with_article
+from vcflow_core.stimuli.grounded import GroundedFinder
+from vcflow_core.stimuli.pixels import to_pixels
 from vcflow_core.stimuli.pretrained import load_model, load_processor
+from vcflow_core.stimuli.salient import SalientFinder
 from vcflow_core.stimuli.video import key_frame
 
-PATCH_GRID = 12
-PRESENT = 0.25  # of CLIP's probability among the foreground, or among the background concepts
+CAPTION_TOKENS = 24
 
 
-@dataclass
-class Labels:
-    captions: list[str]
-    concepts: Tensor  # bool (B, K)
-    masks: Tensor  # (B, F, size, size), the share of each pixel that the key object covers
+class Captioner:
+    """A model that describes a picture unprompted, such as BLIP, BLIP-2 or GIT."""
 
+    def __init__(self, name: str) -> None:
+        self.model = load_model(AutoModelForImageTextToText, name)
+        self.processor = load_processor(AutoProcessor, name)
 
-def with_article(name: str) -> str:
-    return f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
-
-
-def embed_concepts(clip: Clip, concepts: settings.Concepts) -> Tensor:
-    foreground = [f"a photo of {with_article(name)}" for name in concepts.foreground]
-    return clip.embed_texts([*foreground, *(f"a photo of {name}" for name in concepts.backgrounds)])
-
-
-class ClipLabeller:
-    """Finds the object that stands out and moves, then lets CLIP name it and the scene."""
-
-    def __init__(self, clip: Clip, wanted: settings.Labels) -> None:
-        self.clip, self.wanted = clip, wanted
-        self.names = embed_concepts(clip, wanted.concepts)
-        self.patch_model = load_model(AutoModel, wanted.patch_model)
-        self.processor = load_processor(AutoImageProcessor, wanted.patch_model)
-
-    def __call__(self, clips: np.ndarray) -> Labels:
-        pixels = to_pixels(clips).unflatten(0, clips.shape[:2])
-        score = key_object_score(self._patches(pixels), _motion(pixels))
-        fine = functional.interpolate(score, 4 * self.wanted.mask_size, mode="bilinear") > 0
-        key = key_frame(clips.shape[1])
-        scenes = pixels[:, key]
-        crops = torch.stack([_crop(*pair) for pair in zip(scenes, fine[:, key], strict=True)])
-
-        embeddings = self.clip.embed_pixels(torch.cat([crops, scenes]))
-        on_crop, on_scene = (100 * embeddings @ self.names.T).chunk(2)
-        concepts, split = self.wanted.concepts, len(self.wanted.concepts.foreground)
-        thing, place = on_crop[:, :split].softmax(dim=1), on_scene[:, split:].softmax(dim=1)
-        captions = [
-            f"{with_article(concepts.foreground[a])} in front of the {concepts.backgrounds[b]}"
-            for a, b in zip(thing.argmax(dim=1).tolist(), place.argmax(dim=1).tolist(), strict=True)
+    def __call__(self, frames: np.ndarray) -> list[str]:
+        inputs = self.processor(images=list(frames), return_tensors="pt").to(device())
+        with gpu_precision():
+            tokens = self.model.generate(**inputs, max_new_tokens=CAPTION_TOKENS, do_sample=False)
+        return [
+            text.strip() for text in self.processor.batch_decode(tokens, skip_special_tokens=True)
         ]
-        present = [p >= p.amax(dim=1, keepdim=True).clamp(max=PRESENT) for p in (thing, place)]
-        return Labels(captions, torch.cat(present, dim=1), functional.avg_pool2d(fine.float(), 4))
 
-    def _patches(self, pixels: Tensor) -> Tensor:
-        """Unit features (B, F, grid, grid, D)."""
-        side = PATCH_GRID * self.patch_model.config.patch_size
-        images = resize(pixels.flatten(0, 1), (side, side))
-        with fast_precision():
-            output = self.patch_model(
-                normalise(images, self.processor.image_mean, self.processor.image_std)
-            )
-        patches = functional.normalize(
-            output.last_hidden_state[:, -(PATCH_GRID**2) :].float(), dim=-1
+
+class Labeller:
+    def __init__(self, clip: Clip, wanted: settings.Labels) -> None:
+        self.clip, self.concepts = clip, wanted.concepts
+        self.names = embed_concepts(clip, wanted.concepts)
+        self.captioner = Captioner(wanted.captioner) if wanted.captioner else None
+        self.finder = (
+            GroundedFinder(wanted.detector, wanted)
+            if wanted.detector
+            else SalientFinder(clip, wanted)
         )
-        return patches.reshape(*pixels.shape[:2], PATCH_GRID, PATCH_GRID, -1)
 
+    def __call__(self, clips: np.ndarray) -> dict[str, np.ndarray]:
+        """`captions` (B,), `concepts` (B, K) and `mask` (B, F, m, m), from (B, F, H, W, 3)."""
+        pixels, key = to_pixels(clips).unflatten(0, clips.shape[:2]), key_frame(clips.shape[1])
+        things = self.finder(pixels)
+        scenes = self.clip.embed_pixels(pixels[:, key])
+        place, places = likeliest(scenes, self.names[len(self.concepts.foreground) :])
+        if self.captioner:
+            captions = self.captioner(clips[:, key])
+        else:
+            captions = list(map(self._compose, things.key.tolist(), place.tolist()))
+        return {
+            "captions": np.array(captions),
+            "concepts": torch.cat([things.present, places], dim=1).half().cpu().numpy(),
+            "mask": things.masks.half().cpu().numpy(),
+        }
 
-def _motion(pixels: Tensor) -> Tensor:
-    """How far each patch is from its mean over the clip, (B, F, grid, grid)."""
-    change = (pixels - pixels.mean(dim=1, keepdim=True)).abs().mean(dim=2)
-    return functional.adaptive_avg_pool2d(change, PATCH_GRID)
-
-
-def key_object_score(patches: Tensor, motion: Tensor) -> Tensor:
-    """Positive on the key object, (B, F, grid, grid).
-
-    Two-means over a clip's patches. The background starts from the picture's border, and the
-    object from the patches that are least like that border and move most.
-    """
-
-    def likeness(weights: Tensor) -> Tensor:
-        centre = functional.normalize(torch.einsum("bfyx,bfyxd->bd", weights, patches), dim=-1)
-        return torch.einsum("bd,bfyxd->bfyx", centre, patches)
-
-    border = torch.ones_like(motion)
-    border[..., 1:-1, 1:-1] = 0
-    background = likeness(border)
-    motion = motion / motion.amax(dim=(1, 2, 3), keepdim=True).clamp(min=0.01)
-    score = likeness(((1 - background) * (motion + 0.2)) ** 4) - background
-    for _ in range(2):
-        score = likeness((score > 0).float()) - likeness((score <= 0).float())
-    return score
-
-
-def _crop(picture: Tensor, mask: Tensor) -> Tensor:
-    """The box around the bulk of a mask, at the picture's size; all of it if the mask is empty."""
-    if not mask.any():
-        return picture
-    side = picture.shape[-1]
-    spots = mask.nonzero() * side / len(mask)
-    centre, reach = spots.mean(dim=0), 2 * spots.std(dim=0, correction=0) + side / 32
-    (top, left), (bottom, right) = (centre - reach).clamp(min=0).int(), (centre + reach).int() + 1
-    return resize(picture[None, :, top:bottom, left:right], (side, side))[0]
+    def _compose(self, thing: int, place: int) -> str:
+        scene = f"the {self.concepts.backgrounds[place]}"
+        if thing < 0:
+            return scene
+        return f"{with_article(self.concepts.foreground[thing])} in front of {scene}"

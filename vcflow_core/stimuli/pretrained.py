@@ -1,7 +1,9 @@
-"""Loading a transformers model, whole or not at all."""
+"""Loading a transformers or diffusers model, whole or not at all."""
 
 from typing import Any
 
+import torch
+from safetensors import SafetensorError
 from transformers.utils import logging
 
 from vcflow_core.errors import UserError, reading
@@ -9,17 +11,23 @@ from vcflow_core.hardware import frozen
 from vcflow_core.weights import TRANSFORMERS, locate
 
 
-def load_model(kind: Any, name: str, **config: Any) -> Any:
-    """Refuses a file that lacks some weights, which transformers would fill in at random."""
+def load_model(
+    kind: Any,
+    name: str,
+    files: tuple[str, ...] = TRANSFORMERS,
+    dtype: torch.dtype = torch.float32,
+    **options: Any,
+) -> Any:
+    """Refuses a file that lacks some weights, which the libraries would fill in at random."""
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    with reading(name, f"a model for {kind.__name__}", RuntimeError):
+    with reading(name, f"a model for {kind.__name__}", RuntimeError, SafetensorError):
         model, report = kind.from_pretrained(
-            locate(name, TRANSFORMERS),
+            locate(name, files),
             use_safetensors=True,
-            dtype="float32",
+            dtype=dtype,
             output_loading_info=True,
-            **config,
+            **options,
         )
     if lacking := sorted(report["missing_keys"]):
         raise UserError(
@@ -29,6 +37,8 @@ def load_model(kind: Any, name: str, **config: Any) -> Any:
     return frozen(model)
 
 
-def load_processor(kind: Any, name: str) -> Any:
+def load_processor(
+    kind: Any, name: str, files: tuple[str, ...] = TRANSFORMERS, **options: Any
+) -> Any:
     with reading(name, f"the files of an {kind.__name__}"):
-        return kind.from_pretrained(locate(name, TRANSFORMERS))
+        return kind.from_pretrained(locate(name, files), **options)

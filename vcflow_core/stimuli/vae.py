@@ -5,16 +5,18 @@ import torch
 from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 from torch import Tensor
 
-from vcflow_core.hardware import device, fast_precision, frozen
+from vcflow_core.hardware import fast_precision
 from vcflow_core.stimuli.pixels import once_per_picture, to_pixels
-from vcflow_core.weights import DIFFUSERS, locate
+from vcflow_core.stimuli.pretrained import load_model
+from vcflow_core.weights import DIFFUSERS
 
 
 class Vae:
     def __init__(self, name: str) -> None:
-        model = AutoencoderKL.from_pretrained(locate(name, DIFFUSERS), use_safetensors=True)
-        self.model = frozen(model).to(memory_format=torch.channels_last)
+        model = load_model(AutoencoderKL, name, DIFFUSERS)
+        self.model = model.to(memory_format=torch.channels_last)
         self.scale: float = model.config.scaling_factor
+        self.shrink: int = 2 ** (len(model.config.block_out_channels) - 1)
 
     def encode(self, pixels: Tensor) -> Tensor:
         """(n, 3, H, W) in [0, 1] to the posterior's mean (n, 4, H/8, W/8), scaled for diffusion."""
@@ -23,12 +25,14 @@ class Vae:
         return latents.float() * self.scale
 
     def decode(self, latents: Tensor) -> Tensor:
-        latents = (latents.to(device()) / self.scale).contiguous(memory_format=torch.channels_last)
+        latents = (latents.to(self.model.device) / self.scale).contiguous(
+            memory_format=torch.channels_last
+        )
         with fast_precision():
             pixels: Tensor = self.model.decode(latents).sample
         return (pixels.float() / 2 + 0.5).clamp(0, 1)
 
-    def targets(self, clips: np.ndarray, size: int) -> np.ndarray:
+    def targets(self, clips: np.ndarray, size: int) -> dict[str, np.ndarray]:
         """Latents (B, F, 4, size/8, size/8) of uint8 clips (B, F, H, W, 3)."""
         (latents,) = once_per_picture(lambda frames: [self.encode(to_pixels(frames, size))], clips)
-        return latents.half().cpu().numpy()
+        return {"latents": latents.half().cpu().numpy()}

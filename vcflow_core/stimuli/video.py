@@ -1,6 +1,6 @@
 """Videos and images as 2 s clips of a few frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -21,6 +21,16 @@ def key_frame(frames: int) -> int:
     return (frames - 1) // 2
 
 
+def clip_times(clips: int) -> np.ndarray:
+    """When each clip starts and ends, (clips, 2), in seconds."""
+    return CLIP_SECONDS * (np.arange(clips)[:, None] + np.array([0.0, 1.0]))
+
+
+def frames_on_screen(frames: int, samples: int) -> np.ndarray:
+    """Which of a clip's frames is showing at the middle of each of `samples` equal parts."""
+    return (2 * np.arange(samples) + 1) * frames // (2 * samples)
+
+
 def _stream(path: Path, container: av.container.InputContainer) -> av.VideoStream:
     if not container.streams.video:
         raise UserError(f"{path}: has no picture track. Give the video that was shown.")
@@ -28,8 +38,8 @@ def _stream(path: Path, container: av.container.InputContainer) -> av.VideoStrea
 
 
 @cache
-def duration(path: Path) -> float:
-    """Seconds from the start of the first frame to the end of the last, without decoding."""
+def extent(path: Path) -> tuple[float, int]:
+    """Seconds from the first frame's start to the last one's end, and frames, without decoding."""
     with reading(path, "a video", av.FFmpegError), av.open(str(path.absolute())) as container:
         video = _stream(path, container)
         frame_seconds = 1 / float(video.guessed_rate or 25)
@@ -48,23 +58,23 @@ def duration(path: Path) -> float:
         raise UserError(f"{path}: truncated, shorter than its header says. Copy it again.")
     if last - first > MAX_HOURS * 3600:
         raise UserError(f"{path}: lasts over {MAX_HOURS} hours. Check its timestamps.")
-    return float(last - first)
+    return float(last - first), count
 
 
 def clip_count(path: Path) -> int:
     if is_image(path):
         return 1
-    count = int((duration(path) + ROUNDING_SECONDS) // CLIP_SECONDS)
+    seconds, _ = extent(path)
+    count = int((seconds + ROUNDING_SECONDS) // CLIP_SECONDS)
     if not count:
         raise UserError(
-            f"{path}: lasts {duration(path):.2f} s, less than one clip of {CLIP_SECONDS} s. "
-            "Leave it out."
+            f"{path}: lasts {seconds:.2f} s, less than one clip of {CLIP_SECONDS} s. Leave it out."
         )
     return count
 
 
-def frames_at(path: Path, times: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    """The picture on screen at each of the ascending times, upright, as uint8 (size, size, 3)."""
+def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:
+    """The picture on screen at each of the ascending times, upright, as uint8 (*shape, 3)."""
     scaler = av.video.reformatter.VideoReformatter()
     with reading(path, "a video", av.FFmpegError), av.open(str(path.absolute())) as container:
         stream = _stream(path, container)
@@ -77,8 +87,10 @@ def frames_at(path: Path, times: np.ndarray, size: int) -> Iterator[np.ndarray]:
         for time in times:
             while coming is not None and (coming.time or 0) - origin <= time + 1e-6:
                 shown, coming = coming, next(frames, None)
-            picture = scaler.reformat(shown, size, size, "rgb24", interpolation="BICUBIC")
-            yield np.rot90(picture.to_ndarray(), round(shown.rotation / 90))
+            turns = round(shown.rotation / 90)
+            height, width = shape[:: -1 if turns % 2 else 1] if shape else (None, None)
+            picture = scaler.reformat(shown, width, height, "rgb24", interpolation="BICUBIC")
+            yield np.rot90(picture.to_ndarray(), turns)
 
 
 def read_image(path: Path, size: int) -> np.ndarray:
@@ -98,6 +110,6 @@ def cut_clips(path: Path, frames: int, size: int) -> Iterator[np.ndarray]:
         yield np.stack([read_image(path, size)] * frames)
         return
     times = (np.arange(clip_count(path) * frames) + 0.5) * CLIP_SECONDS / frames
-    pictures = frames_at(path, times, size)
+    pictures = frames_at(path, times, (size, size))
     while clip := list(islice(pictures, frames)):
         yield np.stack(clip)

@@ -5,14 +5,21 @@ from typing import Any
 
 from safetensors.torch import save_file
 
-from vcflow_core.store import write_json
+from vcflow_core.store import atomic, write_json
+from vcflow_core.training.step import start_accelerator
 
 CONFIG, WEIGHTS, HISTORY = "config.json", "weights.safetensors", "history.json"
+TOKENIZER = "tokenizer.json"
 
 
-def save(folder: Path, model: Any, history: list[dict[str, Any]]) -> None:
-    write_json(folder / CONFIG, model.config.model_dump(mode="json"))
-    write_json(folder / HISTORY, history)
-    state = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
-    save_file(state, folder / WEIGHTS)
-    (folder / WEIGHTS).chmod((folder / CONFIG).stat().st_mode)  # safetensors makes it private
+def save(out: Path, model: Any, history: list[dict[str, Any]], tokenizer: Any = None) -> None:
+    if not start_accelerator().is_main_process:
+        return
+    with atomic(out) as folder:
+        write_json(folder / CONFIG, model.config.model_dump(mode="json"))
+        write_json(folder / HISTORY, history)
+        state = {name: tensor.cpu().contiguous() for name, tensor in model.state_dict().items()}
+        save_file(state, folder / WEIGHTS)
+        (folder / WEIGHTS).chmod((folder / CONFIG).stat().st_mode)  # safetensors makes it private
+        if tokenizer:
+            tokenizer.save(str(folder / TOKENIZER))

@@ -23,8 +23,8 @@ from vcflow_core.store import Store, read_json, writing
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort, on_device
 from vcflow_core.training.loop import validate, validation_loss
+from vcflow_core.training.step import start_accelerator
 
-TOKENIZER = "tokenizer.json"
 GPT2_SIZES = ("n_embd", "n_head", "n_layer", "n_inner", "n_positions", "activation_function")
 MAX_WORDS = 48  # tokens of a caption
 
@@ -65,9 +65,11 @@ def encode(encoder: Encoder, bold: np.ndarray) -> torch.Tensor:
 def cache_tokens(path: Path, encoder: Encoder, cohort: Cohort) -> None:
     """Gives each sample the tokens that the prior draws from its scan, as at test time."""
     bold = cohort.per_sample["bold"]
-    with writing(path) as store:
-        for rows in in_batches(len(bold), 64, "sampling the prior"):
-            store.append(tokens=encode(encoder, bold[rows]).half().cpu().numpy())
+    with start_accelerator().main_process_first():
+        if not path.exists():
+            with writing(path) as store:
+                for rows in in_batches(len(bold), 64, "sampling the prior"):
+                    store.append(tokens=encode(encoder, bold[rows]).half().cpu().numpy())
     cohort.per_sample["tokens"] = Store(path)["tokens"]
 
 

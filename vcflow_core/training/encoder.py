@@ -10,10 +10,12 @@ from vcflow_core.fmri.flatmap import pixel_weights
 from vcflow_core.hardware import frozen
 from vcflow_core.model.brain import FlatPatches
 from vcflow_core.model.encoder import Encoder, EncoderConfig
-from vcflow_core.store import atomic, read_json
+from vcflow_core.store import read_json
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
+from vcflow_core.weights import locate_file
 
 # These belong to one cohort and its stimuli, so they do not carry over from pretraining.
 NOT_INHERITED = ("identify.", "standard.")
@@ -32,12 +34,14 @@ def load_encoder(folder: Path) -> Encoder:
 
 def train_encoder(
     out: Path,
+    resume: Path,
     cohort: Cohort,
     sizes: settings.Encoder,
     contrast: settings.Contrast,
     schedule: settings.Schedule,
     seed: int,
-    pretrained: Path | None = None,
+    pretrained: Path | None,
+    micro_batch: int | None,
 ) -> None:
     torch.manual_seed(seed)
     _, tokens, clip_width = cohort.per_clip["last"].shape
@@ -54,6 +58,7 @@ def train_encoder(
         state = load_file(pretrained / checkpoint.WEIGHTS)
         inherited = {name: t for name, t in state.items() if not name.startswith(NOT_INHERITED)}
         encoder.load_state_dict(inherited, strict=False)
-    history = fit(encoder, cohort, schedule, seed)
-    with atomic(out) as folder:
-        checkpoint.save(folder, encoder, history)
+    elif sizes.vit.start_from:
+        start_from_pte(encoder.brain.vit, locate_file(sizes.vit.start_from))
+    history = fit(encoder, cohort, schedule, seed, resume, micro_batch)
+    checkpoint.save(out, encoder, history)

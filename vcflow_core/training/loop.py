@@ -1,48 +1,66 @@
-"""The training loop, for any model whose forward pass returns named losses."""
+"""The training loop, which pretraining, the encoder and the decoder share."""
 
 import math
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from torch import Tensor
 
 from vcflow_core.errors import UserError
-from vcflow_core.hardware import device, gpu_precision
+from vcflow_core.hardware import device
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.progress import log, track
 from vcflow_core.settings import Schedule
 from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.statistics import target_statistics
+from vcflow_core.training.step import Step, start_accelerator
 
+STATE = "state.pt"
 WARM_UP = 0.1  # of the steps
 # Telling the training subjects apart says nothing about how well a new one is decoded.
 NOT_VALIDATED = ("subject",)
 
 
-def fit(model: Any, cohort: Cohort, schedule: Schedule, seed: int) -> list[dict[str, Any]]:
-    """Leaves the model at its epoch of lowest validation loss, and returns the loss history."""
-    accelerator = Accelerator(cpu=device().type == "cpu")
-    _standardise_targets(model.to(device()), cohort)
-    trained = {name: p for name, p in model.named_parameters() if p.requires_grad}
-    network, optimiser = accelerator.prepare(model, _adamw(trained.values(), schedule))
+def fit(
+    model: Any,
+    cohort: Cohort,
+    schedule: Schedule,
+    seed: int,
+    resume: Path,
+    micro_batch: int | None = None,
+) -> list[dict[str, Any]]:
+    """Leaves the model at its epoch of lowest validation loss, and returns the loss history.
+
+    Data order and noise follow from the seed and the epoch, so the state kept in `resume` after
+    each epoch is all that a restarted job needs.
+    """
+    accelerator = start_accelerator()
+    for name, standardiser in model.standard.items():
+        standardiser.load_state_dict(target_statistics(cohort.per_clip[name], cohort.training))
+    trained = {name: p for name, p in model.to(device()).named_parameters() if p.requires_grad}
+    step, optimiser = accelerator.prepare(
+        Step(model, micro_batch), _adamw(trained.values(), schedule)
+    )
     held_out = cohort.draws(cohort.validation, schedule, np.random.default_rng(seed), None)
 
-    history: list[dict[str, Any]] = []
-    for epoch in range(schedule.epochs):
+    history, best = _restore(resume / STATE, model, optimiser)
+    for epoch in range(len(history), schedule.epochs):
         random = np.random.default_rng([seed, epoch])
+        torch.manual_seed(int(random.integers(2**63)))
         draws = cohort.draws(cohort.training, schedule, random, model.config.contrast)
-        network.train()
+        step.train()
         seen = []
-        for step, batch in enumerate(cohort.batches(track(draws, f"epoch {epoch + 1}"))):
-            done = (epoch + (step + 0.5) / len(draws)) / schedule.epochs
+        for index, batch in enumerate(cohort.batches(track(draws, f"epoch {epoch + 1}"))):
+            done = (epoch + (index + 0.5) / len(draws)) / schedule.epochs
             for group in optimiser.param_groups:
                 group["lr"] = schedule.learning_rate * one_cycle(done)
-            with gpu_precision():
-                losses = network(batch)
-            weights = model.weights_at(epoch, step, len(draws), schedule.epochs)
-            accelerator.backward(weighted_sum(losses, weights))
+            losses = step(batch)
+            weights = model.weights_at(epoch, index, len(draws), schedule.epochs)
+            # Each process holds the gradient of its share of the batch, and DDP averages them.
+            accelerator.backward(weighted_sum(losses, weights) * accelerator.num_processes)
             accelerator.clip_grad_norm_(trained.values(), 1.0)
             optimiser.step()
             optimiser.zero_grad()
@@ -54,10 +72,35 @@ def fit(model: Any, cohort: Cohort, schedule: Schedule, seed: int) -> list[dict[
         if all(score < earlier["validation_loss"] for earlier in history):
             best = {name: p.detach().to("cpu", copy=True) for name, p in trained.items()}
         history.append({"epoch": epoch + 1, "validation_loss": score, **record})
-        parts = ", ".join(f"{name} {loss:.3f}" for name, loss in record["validation"].items())
-        log.info("epoch %d/%d: validation %.3f (%s)", epoch + 1, schedule.epochs, score, parts)
+        if accelerator.is_main_process:
+            _keep(
+                resume / STATE,
+                weights=trained,
+                optimiser=optimiser.state_dict(),
+                history=history,
+                best=best,
+            )
+            parts = ", ".join(f"{name} {loss:.3f}" for name, loss in record["validation"].items())
+            log.info("epoch %d/%d: validation %.3f (%s)", epoch + 1, schedule.epochs, score, parts)
     model.load_state_dict(best, strict=False)
     return history
+
+
+def _keep(path: Path, **state: object) -> None:
+    with (partial := path.with_suffix(".partial")).open("wb") as file:
+        torch.save(state, file)
+    partial.replace(path)
+
+
+def _restore(path: Path, model: Any, optimiser: Any) -> tuple[list[Any], dict[str, Tensor]]:
+    """The history and the best weights so far."""
+    if not path.exists():
+        return [], {}
+    state = torch.load(path, "cpu", weights_only=True)
+    model.load_state_dict(state["weights"], strict=False)
+    optimiser.load_state_dict(state["optimiser"])
+    log.info("resuming after epoch %d", len(state["history"]))
+    return state["history"], state["best"]
 
 
 def one_cycle(done: float) -> float:
@@ -69,10 +112,9 @@ def one_cycle(done: float) -> float:
 
 @torch.no_grad()
 def validate(model: Any, batches: Iterable[dict[str, Tensor]]) -> dict[str, float]:
-    model.eval()
-    with torch.random.fork_rng([device()] if device().type == "cuda" else []), gpu_precision():
-        torch.manual_seed(0)  # the prior meets the same noise each time
-        return _means([model(batch) for batch in batches])
+    step = Step(model).eval()
+    torch.manual_seed(0)  # the prior meets the same noise each time
+    return _means([step(batch) for batch in batches])
 
 
 def validation_loss(model: Any, losses: dict[str, float]) -> float:
@@ -88,21 +130,6 @@ def _adamw(parameters: Iterable[Tensor], schedule: Schedule) -> torch.optim.Adam
         {"params": [p for p in every if p.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.95), fused=True)
-
-
-def _standardise_targets(model: Any, cohort: Cohort) -> None:
-    """From training clips only. Each element has its own mean; each channel, its own spread."""
-    parts = np.array_split(cohort.training, -(-len(cohort.training) // 64))
-    for name, standardiser in model.standard.items():
-        total, squares = torch.zeros(2, *standardiser.mean.shape, dtype=torch.double)
-        for part in parts:
-            values = torch.from_numpy(cohort.per_clip[name][part]).double()
-            total, squares = total + values.sum(dim=0), squares + values.square().sum(dim=0)
-        mean = total / len(cohort.training)
-        variance = (squares / len(cohort.training) - mean**2).clamp(min=0)
-        variance = variance.mean(dim=0) if variance.ndim == 2 else variance.mean()
-        standardiser.mean.copy_(mean)
-        standardiser.spread.copy_((variance + 0.01 * variance.mean() + 1e-8).sqrt())
 
 
 def _means(batches: list[dict[str, Tensor]]) -> dict[str, float]:

@@ -27,10 +27,12 @@ def _parse(module: str) -> tuple[str, set[str]]:
 
 
 @cache
-def fingerprint(stage: str) -> str:
-    found, waiting = set(), {f"vcflow_core.stages.{stage}"}
+def fingerprint(entry: str) -> str:
+    found, waiting = set(), {entry}
     while waiting:
         found |= waiting
         waiting = {name for module in waiting for name in _parse(module)[1]} - found
+    templates = [_file(module).with_suffix(".html") for module in sorted(found)]
     code = "\n".join(_parse(module)[0] for module in sorted(found))
+    code += "".join(path.read_text(encoding="utf-8") for path in templates if path.exists())
     return hashlib.sha256(code.encode()).hexdigest()[:16]

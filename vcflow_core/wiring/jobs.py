@@ -2,16 +2,24 @@
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from vcflow_core.errors import FAILURE_MARK
+from vcflow_core.wiring.keys import digest
 
 PACKAGE = Path(__file__).parents[1]
 
 
 def use_this_python() -> None:
     """Jobs get the Snakefile's interpreter and package, also where no venv is activated."""
-    for name, first in (("PATH", Path(sys.executable).parent), ("PYTHONPATH", PACKAGE.parent)):
+    # The package is linked into a folder of its own, or its neighbours in site-packages would
+    # take the place of a conda environment's.
+    alone = Path(".snakemake", "vcflow", digest(str(PACKAGE))).absolute()
+    alone.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (alone / PACKAGE.name).symlink_to(PACKAGE)
+    for name, first in (("PATH", Path(sys.executable).parent), ("PYTHONPATH", alone)):
         os.environ[name] = os.pathsep.join(filter(None, [str(first), os.environ.get(name)]))
 
 

@@ -25,6 +25,7 @@ AFTER = {
     "train_encoder": ("shift_hrf", "cache_clip", "pretrain"),
     "train_decoder": ("train_encoder", "cache_vae", "label_clips"),
     "decode": ("train_decoder",),
+    "fit_baselines": ("shift_hrf", "cache_clip", "cache_vae"),
     "generate": ("decode",),
 }
 
@@ -32,6 +33,7 @@ AFTER = {
 def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
     """The keyword arguments that the stage's `run` takes from the settings."""
     fmri, targets, training = settings.fmri, settings.targets, settings.training
+    diffusion = settings.generation.chosen
     learning = {
         "contrast": settings.contrast,
         "validation": training.validation,
@@ -40,7 +42,7 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
     arguments: dict[str, dict[str, Any]] = {
         "simulate": {"demo": settings.demo},
         "extract_rois": {"scheme": fmri.scheme},
-        "zscore": {"detrend_order": fmri.detrend_order},
+        "zscore": {"detrend_order": fmri.detrend_order, "columns": fmri.confounds},
         "shift_hrf": {"lag_seconds": fmri.lag_seconds},
         "cut_clips": {"frames": targets.frames},
         "cache_clip": {"clip": targets.clip},
@@ -60,7 +62,15 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
             "schedule": training.decoder,
             **learning,
         },
-        "generate": {"vae_model": targets.vae.model},
+        "generate": {
+            "vae_model": targets.vae.model,
+            "diffusion": diffusion,
+            "seed": settings.seed if diffusion else 0,
+            "parts": settings.generation.jobs,
+        },
+        "check_quality": {"lag_seconds": fmri.lag_seconds},
+        "fit_baselines": {"validation": training.validation},
+        "score_baselines": {"vae_model": targets.vae.model, "evaluation": settings.evaluation},
         "evaluate": {"evaluation": settings.evaluation},
     }
     return arguments.get(stage, {})
@@ -74,9 +84,15 @@ def digest(value: object) -> str:
     return hashlib.sha256(as_json(value).encode()).hexdigest()[:8]
 
 
-def stage_keys(settings: Settings, pretrains: bool) -> dict[str, str]:
+def stage_keys(settings: Settings, has_pretraining: bool) -> dict[str, str]:
+    pretrains = has_pretraining and settings.training.use_pretraining
     keys: dict[str, str] = {}
     for stage, earlier in AFTER.items():
         used = [keys[name] for name in earlier if name != "pretrain" or pretrains]
-        keys[stage] = digest([stage, own_settings(stage, settings), used])
+        # These settings choose a stage's inputs, and are no argument of it.
+        learns_from = (
+            settings.training.subjects if stage in ("train_encoder", "fit_baselines") else ""
+        )
+        labelled_by = settings.targets.label_table if stage == "label_clips" else ""
+        keys[stage] = digest([stage, own_settings(stage, settings), used, learns_from, labelled_by])
     return keys

@@ -1,36 +1,86 @@
-"""The runs of a study, arranged as the rules ask for them."""
+"""The runs of a study, checked, and arranged as the rules ask for them."""
 
+import json
+import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 
+from vcflow_core.datasets.label_table import OwnLabel, read_label_table
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.layout import demo_runs
 from vcflow_core.datasets.table import read_runs
 from vcflow_core.errors import UserError, refuse
+from vcflow_core.fmri.names import companions
 from vcflow_core.settings import Settings
 from vcflow_core.stimuli.media import media_files
+from vcflow_core.wiring.fingerprint import fingerprint
 from vcflow_core.wiring.keys import digest
 
+CHECKED = Path(".snakemake", "vcflow", "checked")  # holds the digest of what last passed
+files_of = cache(media_files)
 
+
+@cache
 def stimulus_name(path: Path) -> str:
     """Safe as a folder name, and different for two files of the same name."""
     return f"{re.sub(r'[^A-Za-z0-9_.]+', '_', path.stem)[:60]}-{digest(str(path))}"
 
 
+def identity(files: Iterable[Path]) -> str:
+    """Changes when one of the files does, even for an older one, which Snakemake would miss."""
+    found = [(file.name, file.stat()) for file in files if os.path.exists(file)]
+    return digest([(name, status.st_size, status.st_mtime_ns // 10**6) for name, status in found])
+
+
 class Study:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, variants: Mapping[str, Settings]) -> None:
+        settings = variants[""]
         self.is_demo = not settings.runs
         if self.is_demo:
             self.runs = demo_runs(settings.demo)
         else:
             self.runs, problems = read_runs([Path(table).expanduser() for table in settings.runs])
-            refuse(problems)
+            self._check(problems, list(variants.values()))
         self._rows = defaultdict(list)
         for run in self.runs:
             self._rows[run.subject, run.split].append(run)
-        self.stimuli = {stimulus_name(path): path for path in {run.stimulus for run in self.runs}}
+        self.everyone = sorted({run.subject for run in self.runs})
+        self.stimuli = {stimulus_name(run.stimulus): run.stimulus for run in self.runs}
+        self._labels: dict[str, dict[str, list[OwnLabel]]] = {}
+        self._keep_simulated_apart()
+
+    def _check(self, problems: list[str], variants: list[Settings]) -> None:
+        """Opening every file takes seconds, so it is done only when something has changed."""
+        fmri = [variant.fmri for variant in variants]
+        try:
+            files = identity(self.files(self.runs))
+        except UserError:  # which the checks will report with the rest
+            files = ""
+        state = digest([self.runs, fmri, files, fingerprint("vcflow_core.datasets.checks")])
+        if problems or not CHECKED.exists() or CHECKED.read_text() != state:
+            from vcflow_core.datasets.checks import check_runs
+
+            refuse([*problems, *check_runs(self.runs, fmri)])
+            CHECKED.parent.mkdir(parents=True, exist_ok=True)
+            CHECKED.write_text(state)
+
+    def _keep_simulated_apart(self) -> None:
+        simulated = any(run.simulated for run in self.runs)
+        for path in Path("results").glob("*/model/model.json"):
+            earlier = json.loads(path.read_bytes()).get("simulated")
+            if earlier and not simulated:
+                raise UserError(
+                    f"{path.parents[1]} is from simulated data, and these runs are real. Give them "
+                    "a folder of their own with --directory, or delete results/."
+                )
+            if self.is_demo and not earlier:
+                raise UserError(
+                    f"{path.parents[1]} is from real data, and without `runs` the demo would "
+                    "replace it. Give --config runs=TABLE, or another --directory for the demo."
+                )
 
     def rows(self, subject: str, split: str) -> list[Run]:
         return self._rows.get((subject, split), [])
@@ -41,39 +91,69 @@ class Study:
     def others(self, subject: str, split: str) -> list[str]:
         return [name for name in self.subjects(split) if name != subject]
 
-    def trainers(self, subject: str) -> list[str]:
-        """Whose `train` rows the model for this subject learns from."""
-        everyone = sorted({run.subject for run in self.runs})
-        if subject not in everyone:
+    def known(self, subject: str) -> str:
+        if subject not in self.everyone:
             raise UserError(
-                f"no subject {subject!r} in the runs. Choose from {', '.join(everyone)}."
+                f"no subject {subject!r} in the runs. Choose from {', '.join(self.everyone)}."
             )
-        if not (others := self.others(subject, "train")):
+        return subject
+
+    def trainers(self, subject: str, settings: Settings) -> list[str]:
+        """Whose `train` rows the model for this subject learns from."""
+        if settings.training.subjects == "own":
+            if not self.rows(self.known(subject), "train"):
+                raise UserError(
+                    f"{subject} has no `train` runs for a model of their own. Add some."
+                )
+            return [subject]
+        if not (others := self.others(self.known(subject), "train")):
             raise UserError(
                 f"too few subjects: nobody but {subject} has `train` runs. Add another person's."
             )
         return others
 
-    def test_rows(self, subject: str) -> list[Run]:
-        self.trainers(subject)
-        if not (rows := self.rows(subject, "test")):
+    def tested(self, subject: str) -> str:
+        if not self.rows(self.known(subject), "test"):
             raise UserError(f"{subject} has no run to decode. Give one the split `test`.")
-        return rows
+        return subject
 
     def stimuli_of(self, subjects: Iterable[str], split: str) -> list[str]:
         """In the order of their paths, by which `Samples` numbers the clips."""
         paths = {run.stimulus for subject in subjects for run in self.rows(subject, split)}
         return [stimulus_name(path) for path in sorted(paths, key=str)]
 
-    def simulated(self, subject: str) -> bool:
-        """Whether any simulated scan enters this subject's results."""
-        return any(
-            run.simulated for run in self.runs if (run.subject == subject) == (run.split == "test")
-        )
+    def pretrainers(self, subject: str, settings: Settings) -> list[str]:
+        return self.others(subject, "pretrain") if settings.training.use_pretraining else []
 
-    def identity(self, paths: Sequence[Path]) -> str:
-        """Changes when one of the files does, even for an older one, which Snakemake would miss."""
-        if self.is_demo:  # Snakemake makes these files itself
-            return ""
-        files = [(file, file.stat()) for path in paths for file in media_files(path)]
-        return digest([(file.name, status.st_size, int(status.st_mtime)) for file, status in files])
+    def training_runs(self, subject: str, settings: Settings) -> list[Run]:
+        people = {
+            "train": self.trainers(subject, settings),
+            "pretrain": self.pretrainers(subject, settings),
+        }
+        return [
+            run
+            for split, names in people.items()
+            for name in names
+            for run in self.rows(name, split)
+        ]
+
+    def files(self, runs: Sequence[Run], *columns: str) -> list[Path]:
+        """All that these columns lead to; by default, every column's. The demo's do not count."""
+        found: set[Path] = set()
+        for run in [] if self.is_demo else runs:
+            for column in columns or ("bold", "stimulus", "events", "confounds"):
+                if column == "bold":
+                    found |= {run.bold, *companions(run.bold, run.surfaces)}
+                elif path := getattr(run, column):
+                    found.add(path)
+        return sorted(file for path in found for file in files_of(path))
+
+    def own_labels(self, stimulus: str, settings: Settings) -> dict[str, list[OwnLabel]]:
+        if not (table := settings.targets.label_table):
+            return {}
+        if (key := digest([table, settings.targets.labels.concepts])) not in self._labels:
+            stems = [file.stem for path in self.stimuli.values() for file in files_of(path)]
+            names = settings.targets.labels.concepts.names
+            self._labels[key] = read_label_table(Path(table).expanduser(), stems, names)
+        stems = [file.stem for file in files_of(self.stimuli[stimulus])]
+        return {stem: self._labels[key][stem] for stem in stems if stem in self._labels[key]}

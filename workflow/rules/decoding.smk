@@ -9,30 +9,32 @@ rule decode:
     log:
         "logs/decode/{subject}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("decode"),
     params:
-        job=job("decode"),
-        files=files,
+        **job("decode"),
     shell:
         STAGE
 
 
 rule generate:
-    """Turn the predictions into frames."""
+    """Turn a share of the predictions into frames."""
     input:
         WEIGHTS,
         decoded=made_by("decode"),
     output:
-        out=directory("work/folds/{subject}/generated-{key}.zarr"),
+        out=directory("work/folds/{subject}/generated-{key}-{part}.zarr"),
     log:
-        "logs/generate/{subject}-{key}.log",
+        "logs/generate/{subject}-{key}-{part}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("generate"),
     params:
-        job=job("generate"),
-        files=files,
+        **job("generate", lambda wildcards: {"part": wildcards.part}),
     shell:
         STAGE
 
@@ -42,7 +44,7 @@ rule export_videos:
     input:
         made_by("export_model"),
         decoded=made_by("decode"),
-        generated=made_by("generate"),
+        generated=made_by("generate", part=parts),
     output:
         out=directory("results/{variant}{subject}/videos"),
         masks=directory("results/{variant}{subject}/masks"),
@@ -50,9 +52,10 @@ rule export_videos:
     log:
         "logs/export_videos/{variant}{subject}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("export_videos"),
     params:
-        job=job("export_videos", simulated),
-        files=files,
+        **job("export_videos", simulated),
     shell:
         STAGE

@@ -1,16 +1,17 @@
 rule align_surface:
     """Read a subject's scans onto the visual vertices of fs_LR 32k."""
     input:
-        scan_files,
+        made_here("bold"),
     output:
         out=directory("work/fmri/{subject}/{split}/aligned.zarr"),
     log:
         "logs/align_surface/{subject}/{split}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("align_surface"),
     params:
-        job=job("align_surface", scans),
-        files=files,
+        **job("align_surface", scans),
     shell:
         STAGE
 
@@ -24,10 +25,11 @@ rule extract_rois:
     log:
         "logs/extract_rois/{subject}/{split}-{key}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("extract_rois"),
     params:
-        job=job("extract_rois"),
-        files=files,
+        **job("extract_rois"),
     shell:
         STAGE
 
@@ -41,10 +43,11 @@ rule zscore:
     log:
         "logs/zscore/{subject}/{split}-{key}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("zscore"),
     params:
-        job=job("zscore"),
-        files=files,
+        **job("zscore", confounds),
     shell:
         STAGE
 
@@ -52,16 +55,39 @@ rule zscore:
 rule shift_hrf:
     """Pair each clip with the volumes that follow it by the lag."""
     input:
-        showing_files,
+        made_here("stimulus", "events"),
         zscored=made_by("zscore"),
     output:
         out=directory("work/fmri/{subject}/{split}/samples-{key}.zarr"),
     log:
         "logs/shift_hrf/{subject}/{split}-{key}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("shift_hrf"),
     params:
-        job=job("shift_hrf", showings),
-        files=files,
+        **job("shift_hrf", showings),
+    shell:
+        STAGE
+
+
+rule check_quality:
+    """Compare a subject's runs with their repeats and with other people's."""
+    input:
+        zscored=made_by("zscore", split=splits),
+        samples=made_by("shift_hrf", split=splits),
+        others=plainly(others_samples),
+    output:
+        out="results/{variant}{subject}/quality.json",
+        figure=report("results/{variant}{subject}/quality.png", category="{variant}{subject}"),
+    log:
+        "logs/check_quality/{variant}{subject}.log",
+    priority: 1
+    conda:
+        LIGHT
+    resources:
+        **needs("check_quality"),
+    params:
+        **job("check_quality", simulated_scans),
     shell:
         STAGE

@@ -1,18 +1,17 @@
-localrules:
-    fetch_weights,
-
-
 rule fetch_weights:
     """Download the pretrained models."""
     output:
         out="work/weights.json",
     log:
         "logs/fetch_weights.log",
+    localrule: True
+    priority: 2
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("fetch_weights"),
     params:
-        job=job("fetch_weights", all_models),
-        files=files,
+        **job("fetch_weights", all_models),
     shell:
         STAGE
 
@@ -27,9 +26,10 @@ if STUDY.is_demo:
         log:
             "logs/simulate.log",
         conda:
-            ENVIRONMENT
+            LIGHT
+        resources:
+            **needs("simulate"),
         params:
-            job=job("simulate"),
-            files=files,
+            **job("simulate"),
         shell:
             STAGE

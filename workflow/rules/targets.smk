@@ -7,10 +7,11 @@ rule cut_clips:
     log:
         "logs/cut_clips/{stimulus}-{key}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("cut_clips"),
     params:
-        job=job("cut_clips", stimulus),
-        files=files,
+        **job("cut_clips", stimulus),
     shell:
         STAGE
 
@@ -25,11 +26,12 @@ rule cache_clip:
     log:
         "logs/cache_clip/{stimulus}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("cache_clip"),
     params:
-        job=job("cache_clip"),
-        files=files,
+        **job("cache_clip"),
     shell:
         STAGE
 
@@ -44,11 +46,12 @@ rule cache_vae:
     log:
         "logs/cache_vae/{stimulus}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("cache_vae"),
     params:
-        job=job("cache_vae"),
-        files=files,
+        **job("cache_vae"),
     shell:
         STAGE
 
@@ -63,10 +66,11 @@ rule label_clips:
     log:
         "logs/label_clips/{stimulus}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("label_clips"),
     params:
-        job=job("label_clips"),
-        files=files,
+        **job("label_clips", own_labels),
     shell:
         STAGE

@@ -4,6 +4,7 @@
 rule pretrain:
     """Train the backbone on the `pretrain` rows."""
     input:
+        WEIGHTS,
         samples=made_by("shift_hrf", subject=pretrainers, split="pretrain"),
         clip=made_by("cache_clip", stimulus=pretraining_stimuli),
     output:
@@ -11,11 +12,12 @@ rule pretrain:
     log:
         "logs/pretrain/{people}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("pretrain"),
     params:
-        job=job("pretrain"),
-        files=files,
+        **job("pretrain"),
     shell:
         STAGE
 
@@ -23,6 +25,7 @@ rule pretrain:
 rule train_encoder:
     """Train the Brain Model, SARA and the prior on the other subjects."""
     input:
+        WEIGHTS,
         samples=made_by("shift_hrf", subject=trainers, split="train"),
         clip=made_by("cache_clip", stimulus=training_stimuli),
         pretrained=pretrained_encoder,
@@ -31,11 +34,12 @@ rule train_encoder:
     log:
         "logs/train_encoder/{subject}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("train_encoder"),
     params:
-        job=job("train_encoder"),
-        files=files,
+        **job("train_encoder"),
     shell:
         STAGE
 
@@ -54,11 +58,12 @@ rule train_decoder:
     log:
         "logs/train_decoder/{subject}-{key}.log",
     conda:
-        ENVIRONMENT
+        TORCH
     threads: ALL_CORES
+    resources:
+        **needs("train_decoder"),
     params:
-        job=job("train_decoder"),
-        files=files,
+        **job("train_decoder"),
     shell:
         STAGE
 
@@ -73,9 +78,10 @@ rule export_model:
     log:
         "logs/export_model/{variant}{subject}.log",
     conda:
-        ENVIRONMENT
+        LIGHT
+    resources:
+        **needs("export_model"),
     params:
-        job=job("export_model", model_description),
-        files=files,
+        **job("export_model", model_description),
     shell:
         STAGE

@@ -12,7 +12,7 @@ from vcflow_core.datasets.simulation.layout import ONSET_SECONDS, demo_runs
 from vcflow_core.datasets.simulation.movie import FPS, Movie, render, render_stills
 from vcflow_core.datasets.simulation.person import TR, Person
 from vcflow_core.datasets.table import write_runs
-from vcflow_core.fmri.cifti import write_cifti
+from vcflow_core.fmri.export import write_dtseries
 from vcflow_core.settings import Demo
 from vcflow_core.stimuli.mp4 import write_mp4
 from vcflow_core.stimuli.video import CLIP_SECONDS
@@ -38,7 +38,7 @@ def simulate(demo: Demo, folder: Path) -> None:
             )
             signal = person.signal(seen, ONSET_SECONDS + (np.arange(len(seen)) + 0.5) / FPS)
             for run in (first, *others):
-                write_cifti(run.bold, person.scan(signal), TR)
+                write_dtseries(run.bold, person.scan(signal), TR)
 
     with (folder / "runs.tsv").open("w", encoding="utf-8") as table:
         write_runs(table, demo_runs(demo, Path()))

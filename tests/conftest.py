@@ -1,0 +1,54 @@
+import os
+import shutil
+
+os.environ["HF_HUB_OFFLINE"] = "1"  # the tests download nothing
+
+import hypothesis
+import pytest
+import study
+
+from vcflow_core.config import load_settings, merge
+
+hypothesis.settings.register_profile(
+    "quick", max_examples=30, derandomize=True, deadline=None, database=None
+)
+hypothesis.settings.load_profile("quick")
+
+MARKUP = '=1+1 <img src=x onerror="document.title=1"><b>bold</b>'
+
+
+@pytest.fixture(scope="session")
+def models(tmp_path_factory):
+    """Settings that name tiny models, those of the diffusion generator included."""
+    import tiny
+
+    root = tmp_path_factory.mktemp("models")
+    return tiny.small_models(root) | {"generation": {"diffusion": tiny.diffusion(root)}}
+
+
+@pytest.fixture(scope="session")
+def settings(models):
+    return load_settings(merge(study.SIZES, models))
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, models):
+    """A study in which sub1's fold has run to its report, and through the diffusion generator."""
+    folder = tmp_path_factory.mktemp("study")
+    extra = {
+        "targets": {"label_table": "labels.tsv"},
+        "variants": {"diffusion": {"generation": {"generator": "diffusion", "jobs": 2}}},
+        "experiments": {"generators": {"variants": ["diffusion"]}},
+    }
+    study.write_study(folder, merge(models, extra))
+    (folder / "labels.tsv").write_text(
+        f"video\tcaption\tconcepts\nsimulated_test\t{MARKUP}\tCat, sky\n"
+    )
+    study.snakemake(folder, "results/sub1/report.html", "results/generators.tsv")
+    return folder
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    """That study, moved elsewhere, for a test to change."""
+    return shutil.copytree(finished, tmp_path / "moved", symlinks=True)

@@ -1,0 +1,66 @@
+import re
+import tomllib
+
+import pytest
+import yaml
+from study import ROOT
+
+from vcflow_core.api import UserError
+from vcflow_core.config import load_settings, load_variants
+from vcflow_core.wiring.resources import request
+
+
+def test_the_user_overrides_the_preset_which_overrides_the_defaults():
+    settings = load_settings(
+        {"preset": "paper", "training": {"encoder": {"learning_rate": "1e-5"}}}
+    )
+    assert settings.training.encoder.learning_rate == 1e-5
+    assert settings.training.encoder.epochs == 50
+    assert settings.fmri.lag_seconds == 6
+
+
+@pytest.mark.parametrize(
+    ("user", "message"),
+    [
+        (
+            {"fmri": {"lag_second": 4}},
+            "fmri.lag_second: there is no such setting. Did you mean lag_seconds",
+        ),
+        ({"preset": "huge"}, "'huge' is unknown; choose from paper, small"),
+        ({"fmri": {"roi_scheme": "C"}}, "roi_scheme must be one of A, B"),
+        ({"fmri": {"schemes": {"A": {"early": ["V9"]}}}}, "unknown area 'V9'; choose from V1"),
+        ({"seed": -1, "contrast": {"beta": "x"}}, "2 problems"),
+        ({"variants": {"mine": {"sead": 1}}}, "variant mine: setting sead: .* Did you mean seed"),
+        ({"variants": {"mine": {"runs": "a.tsv"}}}, "variant mine: `runs` is the same for all"),
+        (
+            {"experiments": {"mine": {"variants": ["x"]}}},
+            "experiment mine: there is no variant 'x'",
+        ),
+    ],
+)
+def test_bad_settings_are_explained(user, message):
+    with pytest.raises(UserError, match=message):
+        load_variants(user)
+
+
+def test_the_conda_environments_hold_the_projects_dependencies():
+    wanted = set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    light, torch = (
+        set(yaml.safe_load((ROOT / f"envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])
+        for name in ("light", "torch")
+    )
+    assert light < torch
+    assert torch == {each for each in wanted if not re.match(r"snakemake\b", each)}
+
+
+def test_cluster_requests_follow_the_data_and_grow_on_retry():
+    paper = load_settings({"preset": "paper", "hardware": {"gpus": 4}})
+    assert [
+        request(rule, paper, 1, 1)["gpu"] for rule in ("zscore", "cache_clip", "train_encoder")
+    ] == [0, 1, 4]
+    first, larger, retried = (
+        request("fit_baselines", paper, *how) for how in ((1e3, 1), (1e4, 1), (1e3, 2))
+    )
+    for name in ("mem_mb", "runtime"):
+        assert larger[name] > first[name]
+        assert retried[name] == 2 * first[name]

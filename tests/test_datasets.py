@@ -1,0 +1,168 @@
+import json
+from collections import defaultdict
+
+import files
+import numpy as np
+import pytest
+import study
+from files import N
+from nibabel.cifti2 import BrainModelAxis
+from PIL import Image
+
+from vcflow_core.api import read_bold
+from vcflow_core.cli import main
+from vcflow_core.datasets.cc2017 import REPEATS
+from vcflow_core.datasets.presentations import presentations
+from vcflow_core.datasets.table import read_runs
+from vcflow_core.fmri.atlas import data_folder
+from vcflow_core.fmri.timing import responses
+
+
+def table_of(capsys, folder, *arguments):
+    assert main(["runs", *map(str, arguments)]) == 0
+    output = capsys.readouterr()
+    (folder / "runs.tsv").write_text(output.out)
+    runs, problems = read_runs([folder / "runs.tsv"])
+    assert not problems
+    return runs, output.err
+
+
+def put(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def link(path, target):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.symlink_to(target)
+
+
+@pytest.fixture(scope="module")
+def cc2017(tmp_path_factory):
+    """The published tree at its real sizes. The response to clip 100 is a pulse."""
+    folder, index = (
+        tmp_path_factory.mktemp("cc2017"),
+        np.load(data_folder() / "fMRI_vertex_info_32k.npz"),
+    )
+    voxels = (np.arange(32**3) < 31870).reshape(32, 32, 32)
+    axis = files.cortex_axis(np.r_[index["grayl"], index["grayr"] + N])
+    axis += BrainModelAxis.from_mask(voxels, "BrainStem", np.eye(4))
+    for volumes, pulse in ((245, 102), (246, 103)):
+        data = np.zeros((volumes, 91282), np.float32)
+        data[pulse] = 1
+        files.cifti(folder / f"{volumes}.dtseries.nii", data, 1, axis)  # with a wrong TR
+    for kind, level in (("seg", 10), ("tes", 200)):
+        files.video(folder / f"{kind}.mp4", files.greys([level]) * 14400, fps=30)
+    root = folder / "video_fmri_dataset"
+    for segment, repeats in REPEATS.items():
+        link(root / f"stimuli/{segment}.mp4", folder / f"{segment[:3]}.mp4")
+        scan = folder / f"{245 if segment[:3] == 'seg' or segment == 'test1' else 246}.dtseries.nii"
+        for subject in (1, 2, 3):
+            for repeat in range(1, repeats + 1):
+                link(
+                    root
+                    / f"subject{subject}/fmri/{segment}/cifti/{segment}_{repeat}_Atlas.dtseries.nii",
+                    scan,
+                )
+    return folder
+
+
+def test_cc2017_gives_its_clips_on_the_right_volumes_and_plans_the_paper(cc2017, capsys):
+    runs, _ = table_of(capsys, cc2017, "cc2017", cc2017)
+    assert [sum(run.subject == f"sub{n}" for run in runs) for n in (1, 2, 3)] == [86, 86, 85]
+    assert not any(run.subject == "sub3" and run.bold.name.startswith("test2_9") for run in runs)
+    clips = defaultdict(set)
+    for run in runs:
+        clips[run.subject, run.split] |= {(run.stimulus, clip) for clip in presentations(run)[0]}
+    assert {(split, len(each)) for (_, split), each in clips.items()} == {
+        ("train", 4320),
+        ("test", 1200),
+    }
+    for name in ("seg7_2", "test1_1", "test2_1"):
+        run = next(run for run in runs if run.bold.name.startswith(f"{name}_"))
+        found = responses(read_bold(run.bold, run.tr), presentations(run)[1], 6)
+        assert found[:, 0].tolist() == np.eye(240)[100].tolist()
+
+    plan = study.planned(cc2017, settings={"runs": "runs.tsv", "preset": "paper"})
+    wanted = {
+        "cache_clip": 23,
+        "cache_vae": 18,
+        "train_decoder": 3,
+        "generate": 3,
+        "report": 3,
+        "summarise": 1,
+    }
+    assert wanted.items() <= plan.items()
+
+
+def test_cc2017_takes_both_spellings_and_says_what_is_missing(tmp_path, capsys):
+    for name in (
+        "stimuli/test1.mp4",
+        "subject1/fmri/test1/mni/test1_8_mni.nii.gz",
+        "subject1/fmri/test1/mni/test1_9.mni.nii.gz",
+    ):
+        put(tmp_path / name)
+    runs, said = table_of(capsys, tmp_path, "cc2017", tmp_path)
+    assert [run.bold.name for run in runs] == ["test1_8_mni.nii.gz", "test1_9.mni.nii.gz"]
+    for absent in ("seg1.mp4", "subject2/fmri", "test1_7_Atlas.dtseries.nii"):
+        assert f"{absent} is missing" in said
+    assert main(["runs", "cc2017", str(tmp_path / "subject1")]) == 1
+    assert "has no `stimuli` folder" in capsys.readouterr().err
+
+
+def test_bids_runs_of_short_videos(tmp_path, capsys):
+    for name in ("train/1.mp4", "test/1.mp4"):
+        files.video(put(tmp_path / "stimuli" / name), files.greys([9] * 45))
+    put(tmp_path / "task-train_bold.json", '{"RepetitionTime": 1.75}')
+    put(tmp_path / "sub-01/sub-01_task-train_run-2_bold.json", '{"RepetitionTime": 1.5}')
+    events = "onset\tduration\tstim_file\n4\t4.5\ttrain/1.mp4\n9\t3\tn/a\n12\t3\ttest/1.mp4\n"
+    outputs = {
+        1: "space-fsLR_den-91k_bold.dtseries.nii",
+        2: "hemi-L_space-fsLR_den-32k_bold.func.gii",
+        3: "space-fsLR_den-32k_hemi-L_bold.func.gii",
+        4: "space-MNI152NLin6Asym_res-2_desc-preproc_bold.nii.gz",
+        5: "space-MNI152NLin2009cAsym_desc-preproc_bold.nii.gz",
+    }
+    prepared = tmp_path / "derivatives/fmriprep/sub-01/func"
+    for run, output in outputs.items():
+        put(tmp_path / f"sub-01/func/sub-01_task-train_run-0{run}_events.tsv", events)
+        for name in (output, outputs[5], "desc-confounds_timeseries.tsv"):
+            put(prepared / f"sub-01_task-train_run-{run}_{name}")
+    put(
+        prepared / "sub-01_task-train_run-1_space-fsLR_den-91k_bold.json",
+        json.dumps({"StartTime": 0.8}),
+    )
+
+    runs, said = table_of(capsys, tmp_path, "bids", tmp_path, "--prefix", "bmd-", "--confounds")
+    assert [run.bold.name.split("_", 3)[3] for run in runs] == list(outputs.values())[:4]
+    assert {(run.subject, run.split) for run in runs} == {("bmd-sub-01", "train")}
+    assert [(run.tr, run.onset) for run in runs] == [(1.75, -0.8), (1.5, 0), (1.75, 0), (1.75, 0)]
+    assert runs[1].confounds.name == "sub-01_task-train_run-2_desc-confounds_timeseries.tsv"
+    assert "run-5: its fMRIPrep output is only in MNI152NLin2009cAsym" in said
+    rows, times = presentations(runs[0])
+    assert rows.tolist() == [2, 3, 0]  # the last video was stopped before its second clip ended
+    np.testing.assert_allclose(times, [[3.2, 5.2], [5.2, 7.2], [11.2, 13.2]])
+
+
+@pytest.mark.parametrize(
+    ("session", "kinds"),
+    [
+        ("perception", ["rest", "stimulus", "stimulus"]),
+        ("perceptionNaturalImage", ["-1", "1", "2"]),
+    ],
+)
+def test_the_image_events_of_god_and_dir(tmp_path, capsys, session, kinds):
+    Image.new("RGB", (9, 9)).save(put(tmp_path / "images/a/n01_7.JPEG"))
+    names = ["n/a\tn/a", "1.000007\tn01_7", "1.000007\tn01_7"]
+    events = "onset\tduration\tevent_type\tstimulus_id\tstimulus_name\n"
+    events += "".join(f"{9 * n}\t9\t{kinds[n]}\t{names[n]}\n" for n in range(3))
+    for name in (f"{session}Training01", f"{session}Test01", "imageryTest01"):
+        run = f"sub-01/ses-{name}/func/sub-01_ses-{name}_task-a"
+        put(tmp_path / f"{run}_events.tsv", events)
+        put(tmp_path / f"out/{run}_space-fsLR_den-91k_bold.dtseries.nii")
+    options = "bids", tmp_path, "--derivatives", tmp_path / "out", "--stimuli", tmp_path / "images"
+    assert len(table_of(capsys, tmp_path, *options, "--split", "pretrain")[0]) == 2
+    (run,), _ = table_of(capsys, tmp_path, *options, "--split", "test")
+    assert f"{session}Test01" in run.bold.name
+    assert presentations(run)[1].tolist() == [[9, 18], [18, 27]][: 1 if "2" in kinds else 2]

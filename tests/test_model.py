@@ -1,0 +1,103 @@
+import numpy as np
+import open_clip
+import pytest
+import study
+import torch
+from networks import build, random_batch, shapes_of
+
+from vcflow_core.api import flat_map
+from vcflow_core.config import load_settings, merge
+from vcflow_core.model.captioner import Language
+from vcflow_core.model.losses import weighted_sum
+from vcflow_core.training.step import Step
+
+ENCODER = {"align", "subject", "generic", "prior"}
+ALIGNMENTS, TASKS = {"early", "ventral", "dorsal"}, {"text", "caption", "concept", "mask"}
+
+
+def tiny(changes=None):
+    settings = load_settings(merge(study.SIZES, changes or {}))
+    return settings, shapes_of(settings), *build(settings, shapes_of(settings))
+
+
+def test_no_output_depends_on_the_rest_of_the_batch():
+    _, _, encoder, decoder = tiny()
+    bold = torch.randn(4, 8921)
+
+    @torch.no_grad()
+    def outputs(rows):
+        found = decoder.eval().predict(rows, tokens := encoder.eval().predict(rows))
+        return found | {"tokens": tokens}, decoder.captioner.write(found["ventral"])
+
+    together, captions = outputs(bold)
+    for row in range(len(bold)):
+        alone, caption = outputs(bold[row : row + 1])
+        assert caption == [captions[row]]
+        for name, values in alone.items():
+            assert torch.allclose(values[0], together[name][row], atol=1e-4), name
+            assert not torch.equal(values[0], together[name][row - 1]), name
+
+
+def test_the_vit_reads_the_public_flat_map():
+    patches, bold = tiny()[2].brain.vit.patches, torch.randn(2, 8921)
+    picture = torch.zeros(2, 16, 64 * 64).index_copy(1, patches.kept, patches(bold))
+    picture = picture.reshape(2, 4, 4, 64, 64).transpose(2, 3).reshape(2, 256, 256)
+    np.testing.assert_allclose(picture, flat_map(bold.numpy()), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "gone"),
+    [
+        ({}, set()),
+        ({"encoder": {"sara": {"enabled": False}}}, {"subject", "generic"}),
+        ({"encoder": {"prior": {"enabled": False}}}, {"prior"}),
+        ({"decoder": {"hcam": {"enabled": False}}}, ALIGNMENTS),
+        ({"decoder": {"hed": {"enabled": False}}}, TASKS),
+        *(({"encoder": {"losses": {name: 0}}}, {name}) for name in sorted(ENCODER)),
+        *(({"decoder": {"losses": {name: 0}}}, {name}) for name in sorted(ALIGNMENTS | TASKS)),
+    ],
+)
+def test_each_module_and_loss_can_be_turned_off(changes, gone):
+    settings, shapes, encoder, decoder = tiny(changes)
+    batch = random_batch(settings, shapes, 3)
+    found = Step(encoder)(batch) | Step(decoder)(batch)
+    assert set(found) == (ENCODER | ALIGNMENTS | TASKS | {"motion"}) - gone
+    assert all(loss.isfinite() and loss.requires_grad for loss in found.values())
+    bold = batch["bold"][0]
+    assert decoder.predict(bold, encoder.predict(bold))["latents"].shape[1:] == shapes["latents"]
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_with_the_motion_task_off_the_blur_head_trains_on_detached_features(weight):
+    settings, shapes, _, decoder = tiny({"decoder": {"losses": {"motion": weight}}})
+    Step(decoder)(random_batch(settings, shapes, 3))["motion"].backward()
+    assert decoder.blur_head.convolution.weight.grad.any()
+    assert (decoder.hcam["dorsal"].head.linear.weight.grad is not None) == bool(weight)
+
+
+def test_each_stream_reads_only_its_own_areas():
+    _, shapes, _, decoder = tiny()
+    bold = torch.randn(1, 8921, requires_grad=True)
+    features = decoder.features(bold, torch.randn(1, *shapes["last"]))
+    read = [
+        torch.autograd.grad(f.square().sum(), bold, retain_graph=True)[0][0] != 0
+        for f in features.values()
+    ]
+    assert [int(each.sum()) for each in read] == [4183, 2074, 2664]
+    assert torch.stack(read).sum(dim=0).eq(1).all()
+
+
+def test_the_paper_preset_runs_on_the_meta_device_within_14_gb():
+    settings, bigg = load_settings({"preset": "paper"}), open_clip.get_model_config("ViT-bigG-14")
+    shapes = shapes_of(settings, bigg["vision_cfg"]["width"], bigg["embed_dim"])
+    assert shapes["last"] == (257, 1664)
+    gpt2 = Language(gpt2={}, vocabulary=range(50257), longest=24)
+    with torch.device("meta"):
+        halves = build(settings, shapes, gpt2)
+        batch = random_batch(settings, shapes, settings.training.encoder.clips)
+    for model in halves:
+        weighted_sum(Step(model.to("meta"))(batch), model.weights).backward()
+        assert all(p.grad is not None for p in model.parameters())
+    counts = [sum(p.numel() for p in model.parameters()) for model in halves]
+    assert counts[0] > 500e6
+    assert 12 * sum(counts) < 14e9  # float32 weights and Adam's two moments, of both halves

@@ -1,0 +1,159 @@
+import shutil
+
+import files
+import numpy as np
+import pytest
+import tiny
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from safetensors.torch import load_file, save_file
+
+from vcflow_core.api import UserError
+from vcflow_core.datasets.label_table import read_label_table
+from vcflow_core.hardware import fast_precision
+from vcflow_core.stimuli.clip import Clip
+from vcflow_core.stimuli.grounded import choose_key_object
+from vcflow_core.stimuli.labels import Labeller
+from vcflow_core.stimuli.salient import key_object_score
+from vcflow_core.stimuli.vae import Vae
+from vcflow_core.stimuli.video import clip_count, cut_clips
+
+CLIPS = np.random.default_rng(0).integers(256, size=(2, 4, 32, 32, 3), dtype=np.uint8)
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.integers(20, 900), min_size=8, max_size=20),
+    st.integers(0, 700),
+    st.sampled_from(["mp4", "mkv"]),
+)
+def test_clips_show_what_was_on_screen_at_any_frame_rate(tmp_path_factory, gaps, start, kind):
+    times = np.cumsum([0, *gaps, 2100, 100, 100])
+    path = tmp_path_factory.mktemp("video") / f"a.{kind}"
+    files.video(path, files.greys(10 * np.arange(len(times))), (start + times).tolist())
+    clips = np.stack(list(cut_clips(path, 4, 16)))
+    assert len(clips) in {times[-1] // 2000, (times[-1] + 2100) // 2000}  # the last frame may last
+    wanted = 250 + 500 * np.arange(4 * len(clips))
+    on_screen = np.searchsorted(times, wanted, side="right") - 1
+    assert (clips.mean(axis=(2, 3, 4)).ravel() / 10).round().tolist() == on_screen.tolist()
+
+
+@pytest.mark.parametrize(
+    ("frames", "fps", "clips"), [(120, 30, 2), (119, 30, 1), (6, 3, 1), (2, 1, 1)]
+)
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_a_video_gives_its_whole_clips(tmp_path, frames, fps, clips, kind):
+    assert (
+        clip_count(files.video(tmp_path / f"a.{kind}", files.greys([9] * frames), fps=fps)) == clips
+    )
+
+
+def test_rotated_grey_and_odd_sized_videos_come_upright_in_rgb(tmp_path):
+    picture = np.zeros((17, 33, 3), np.uint8)
+    picture[:, 17:] = 255  # the right half, which a quarter turn anticlockwise puts on top
+    (clip,) = cut_clips(files.video(tmp_path / "a.mp4", [picture] * 20, rotation=90), 2, 16)
+    assert (clip[:, :6] > 240).all()
+    assert (clip[:, 10:] < 15).all()
+    (clip,) = cut_clips(
+        files.video(tmp_path / "a.mkv", [picture] * 20, codec="ffv1", pixels="gray"), 2, 16
+    )
+    assert clip.shape == (2, 16, 16, 3)
+    assert (clip[:, :, 10:] > 240).all()
+
+
+@pytest.mark.parametrize("mode", ["L", "CMYK", "I;16"])
+def test_an_image_is_a_still_clip(tmp_path, mode):
+    colour = {"L": 128, "CMYK": (127, 127, 127, 0), "I;16": 128 << 8}[mode]
+    Image.new(mode, (21, 9), colour).save(tmp_path / "a.tif")
+    (clip,) = cut_clips(tmp_path / "a.tif", 3, 16)
+    np.testing.assert_array_equal(clip, np.full((3, 16, 16, 3), 128))
+
+
+def test_clip_targets_are_those_of_open_clip(settings):
+    clip = Clip(settings.targets.clip.model)
+    found = clip.targets(CLIPS, settings.targets.clip.model_copy(update={"grid": 4}))
+    mean, std = (np.float32(clip.visual.preprocess_cfg[name]) for name in ("mean", "std"))
+    clip.visual.output_tokens = True
+    pooled, tokens = clip.visual(
+        torch.tensor((CLIPS[0] / np.float32(255) - mean) / std).permute(0, 3, 1, 2)
+    )
+    np.testing.assert_allclose(found["frames"][0], pooled, atol=0.05)
+    np.testing.assert_allclose(found["last"][0, 1:], tokens[1], atol=0.05)
+    np.testing.assert_allclose(found["last"][0, 0] @ clip.projection(), pooled[1], atol=0.05)
+    texts = ["a cat", "two dogs on a long beach", "a cat"]
+    expected = clip.model.encode_text(clip.tokenize(texts), normalize=True)
+    torch.testing.assert_close(clip.embed_texts(texts), expected)
+
+
+def test_latents_are_the_vaes_scaled_means(settings):
+    vae, clips = Vae(settings.targets.vae.model), CLIPS[:, [0, 0, 1, 1]]  # frames that repeat
+    with fast_precision():
+        means = vae.model.encode(
+            torch.tensor(clips[1]).permute(0, 3, 1, 2) / 127.5 - 1
+        ).latent_dist.mean
+    np.testing.assert_allclose(
+        vae.targets(clips, 32)["latents"][1], 0.18215 * means.float(), atol=5e-3
+    )
+
+
+def test_a_model_is_never_filled_in_with_random_weights(settings, tmp_path):
+    folder = shutil.copytree(settings.targets.vae.model, tmp_path / "vae")
+    weights = folder / "diffusion_pytorch_model.safetensors"
+    save_file(dict(list(load_file(weights).items())[1:]), tmp_path / "fewer")
+    (tmp_path / "fewer").replace(weights)
+    with pytest.raises(UserError, match=str(folder)):
+        Vae(str(folder))
+    weights.unlink()
+    with pytest.raises(UserError, match=r"holds no diffusion_pytorch_model\.safetensors"):
+        Vae(str(folder))
+
+
+def test_of_two_objects_the_one_that_moves_is_the_key_object():
+    kind, motion = torch.zeros(1, 2, 12, 12, dtype=torch.long), torch.zeros(1, 2, 12, 12)
+    kind[..., 2:5, 2:5], kind[..., 7:10, 6:9] = 1, 2
+    motion[kind == 2] = 0.3
+    assert torch.equal(key_object_score(torch.eye(3)[kind], motion) > 0, kind == 2)
+
+
+@pytest.mark.parametrize(
+    ("present", "key"),
+    [([1, 1, 1, 1], 1), ([1, 0, 1, 1], 0), ([0, 0, 1, 1], 2), ([0, 0, 0, 0], -1)],
+)
+def test_the_key_object_moves_most_with_actors_first(present, key):
+    boxes = torch.arange(3.0)[:, None, None] * torch.tensor([0, 0.1, 0.3, 0.2])[:, None].expand(
+        4, 4
+    )
+    assert choose_key_object(torch.tensor(present).bool(), boxes, actors=2) == key
+
+
+def test_the_papers_labellers_run_through_transformers(settings, tmp_path, monkeypatch):
+    wanted = settings.targets.labels.model_copy(update=tiny.labellers(tmp_path))
+    labeller, things = (
+        Labeller(Clip(settings.targets.clip.model), wanted),
+        len(wanted.concepts.foreground),
+    )
+    for threshold, detected in ((-1, things), (2, 0)):
+        monkeypatch.setattr("vcflow_core.stimuli.grounded.DETECTED", threshold)
+        found = labeller(CLIPS)
+        assert all(caption.startswith("word") for caption in found["captions"])
+        assert found["concepts"][:, :things].sum(axis=1).tolist() == [detected] * 2
+        assert found["concepts"][:, things:].any(axis=1).all()
+        assert found["mask"].shape == (2, 4, 8, 8)
+        assert found["mask"].any() == bool(detected)
+
+
+def test_a_label_table_is_checked_row_by_row(tmp_path):
+    table = tmp_path / "labels.csv"
+    table.write_text("Video,Clip,Caption,Concepts\nA.mp4,1,a cat,Cat; sky\na,,a film,\n")
+    labels = read_label_table(table, ["a"], ["cat", "sky"])["a"]
+    assert [(x.clip, x.caption, x.concepts) for x in labels] == [
+        (None, "a film", None),
+        (1, "a cat", ["cat", "sky"]),
+    ]
+    table.write_text("video,clip,concepts\nb,0,cat\na,x,yeti\n")
+    with pytest.raises(
+        UserError, match=r"(?s)line 2: no stimulus.*line 3: unknown concept 'yeti'.*clip 'x'"
+    ):
+        read_label_table(table, ["a"], ["cat"])

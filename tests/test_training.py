@@ -1,0 +1,169 @@
+import argparse
+import contextlib
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import study
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from networks import build, random_batch, shapes_of
+from timm.models.vision_transformer import VisionTransformer
+
+from vcflow_core.api import UserError, flat_map
+from vcflow_core.config import load_settings
+from vcflow_core.datasets.samples import Samples
+from vcflow_core.model.losses import weighted_sum
+from vcflow_core.settings import Validation
+from vcflow_core.store import writing
+from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.fmri_pte import start_from_pte
+from vcflow_core.training.loop import fit
+from vcflow_core.training.split import split_clips
+from vcflow_core.training.step import Step, start_accelerator
+
+SETTINGS = load_settings(study.SIZES)
+SHAPES = shapes_of(SETTINGS)
+VALIDATION = Validation(share=0.1, gap_seconds=20)
+
+
+@given(st.lists(st.integers(1, 300), min_size=1, max_size=12).filter(lambda n: sum(n) > 40))
+def test_validation_clips_are_20_s_clear_of_training_clips(lengths):
+    video = np.repeat(np.arange(len(lengths)), lengths)
+    training, validation = split_clips(video, np.arange(len(video)), VALIDATION)
+    same_video = video[training][:, None] == video[validation]
+    assert (np.abs(training[:, None] - validation)[same_video] > 10).all()
+    assert len(validation) == pytest.approx(0.1 * len(video), rel=0.15)
+    assert len(training) > 0.4 * len(video)
+
+
+def test_too_few_clips_are_refused():
+    with pytest.raises(UserError, match="12 clips are too few"):
+        split_clips(np.zeros(12, int), np.arange(12), VALIDATION)
+
+
+def cohort_of(folder, seen):
+    """From each subject's stimuli, one for each run. A sample holds its subject and its clip."""
+    for subject, stimuli in enumerate(seen):
+        with writing(folder / f"{subject}.zarr") as store:
+            for stimulus in stimuli:
+                bold = np.random.default_rng(subject).standard_normal((40, 8921), np.float32)
+                bold[:, 0], bold[:, 1] = subject, 40 * "ab".index(stimulus) + np.arange(40)
+                store.append(bold=bold)
+            store.attrs = {
+                "subject": str(subject),
+                "runs": [{"stimulus": name, "clips": list(range(40))} for name in stimuli],
+                "stimuli": {name: [{"name": name, "clips": 40}] for name in stimuli},
+            }
+    return Cohort(Samples([folder / f"{n}.zarr" for n in range(len(seen))]), VALIDATION)
+
+
+def test_an_epoch_pairs_subjects_on_the_same_clips_and_uses_every_repeat(tmp_path):
+    cohort = cohort_of(tmp_path, ["aab", "a", "b"])
+    draws = cohort.draws(
+        cohort.training, SETTINGS.training.encoder, np.random.default_rng(0), SETTINGS.contrast
+    )
+    for draw, batch in zip(draws, cohort.batches(draws), strict=True):
+        assert len(set(draw.clips)) == len(draw.clips)
+        assert (batch["bold"][..., 0] == batch["subject"][:, None]).all()
+        assert (batch["bold"][..., 1] == torch.tensor(draw.clips)).all()
+    wanted = {n for clip in cohort.training for each in cohort.repeats[clip].values() for n in each}
+    assert {n for draw in draws for n in draw.samples.ravel()} == wanted
+
+
+def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path):
+    cohort, states = cohort_of(tmp_path, ["a", "a"]), []
+    schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 1})
+    for shift in (0, 5):
+        cohort.per_clip["last"] = np.random.default_rng(0).standard_normal((40, *SHAPES["last"]))
+        cohort.per_clip["last"][cohort.validation] += shift
+        (resume := tmp_path / f"resume{shift}").mkdir()
+        encoder, _ = build(SETTINGS, SHAPES)
+        states.append((fit(encoder, cohort, schedule, 0, resume), encoder.state_dict()))
+    assert states[0][0][0]["validation_loss"] != states[1][0][0]["validation_loss"]
+    torch.testing.assert_close(states[0][1], states[1][1], rtol=0, atol=0)
+
+
+def test_a_loss_that_is_not_finite_stops_training_by_name(tmp_path):
+    cohort, (encoder, _) = cohort_of(tmp_path, ["a"]), build(SETTINGS, SHAPES)
+    cohort.per_clip["last"] = np.full((40, *SHAPES["last"]), np.nan, np.float32)
+    with pytest.raises(UserError, match=r"epoch 1 .* not finite: align.*learning_rate"):
+        fit(encoder, cohort, SETTINGS.training.encoder, 0, tmp_path)
+
+
+def gradients(clips, micro_batch=None, accelerator=None):
+    found = {}
+    for half, model in enumerate(build(SETTINGS, SHAPES)):
+        step = Step(model, micro_batch)
+        step = accelerator.prepare(step) if accelerator else step
+        total = weighted_sum(step(random_batch(SETTINGS, SHAPES, clips)), model.weights)
+        (total * (accelerator.num_processes if accelerator else 1)).backward()
+        found |= {f"{half} {n}": p.grad for n, p in model.named_parameters() if p.requires_grad}
+    return found
+
+
+def test_micro_batches_leave_the_gradients_as_they_are():
+    torch.testing.assert_close(gradients(5, micro_batch=2), gradients(5), rtol=1e-3, atol=1e-5)
+
+
+def test_two_ranks_give_the_gradients_of_one_process_on_the_joined_batch(tmp_path):
+    launcher = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
+    subprocess.run(
+        [sys.executable, "-m", *launcher, "--nproc-per-node", "2", __file__, tmp_path], check=True
+    )
+    for clips in (5, 1):  # shared unevenly, and too few to go round
+        for rank in (0, 1):
+            shared = torch.load(tmp_path / f"{clips}-{rank}.pt")
+            torch.testing.assert_close(shared, gradients(clips), rtol=1e-3, atol=1e-5)
+
+
+def pte_checkpoint(path, depth=1):
+    """An MAE encoder with fMRI-PTE's names, and a pickled object beside it."""
+    mae = VisionTransformer(256, 64, 1, 0, embed_dim=16, depth=depth, num_heads=2).eval()
+    state = mae.state_dict() | {"decoder_pred.weight": torch.ones(2)}
+    weights = {f"module.transformer.{name}": tensor for name, tensor in state.items()}
+    torch.save({"model": weights, "config": argparse.Namespace(size=1)}, path)
+    return mae
+
+
+def test_the_vit_starts_from_an_fmri_pte_checkpoint(tmp_path, caplog):
+    mae, vit = pte_checkpoint(tmp_path / "pte.pth"), build(SETTINGS, SHAPES)[0].brain.vit
+    with caplog.at_level("INFO", "vcflow"):
+        start_from_pte(vit, tmp_path / "pte.pth")
+    assert "loaded 18 tensors" in caplog.text
+    bold = torch.randn(2, 8921)
+    tokens = mae._pos_embed(mae.patch_embed(torch.from_numpy(flat_map(bold.numpy()))[:, None]))
+    expected = mae.norm(mae.blocks(tokens[:, [0, *(1 + vit.patches.kept).tolist()]]))
+    torch.testing.assert_close(vit(bold), expected, rtol=1e-3, atol=2e-3)
+
+
+def test_a_checkpoint_that_does_not_fit_is_refused(tmp_path):
+    vit, path = build(SETTINGS, SHAPES)[0].brain.vit, tmp_path / "pte.pth"
+    pte_checkpoint(path, depth=2)
+    with pytest.raises(UserError, match=r"does not fit.*blocks\.1"):
+        start_from_pte(vit, path)
+    path.write_bytes(b"something else")
+    with pytest.raises(UserError, match="not readable as an fMRI-PTE checkpoint"):
+        start_from_pte(vit, path)
+
+
+def test_objects_in_a_checkpoint_are_never_run(tmp_path):
+    class Marks:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    pte_checkpoint(path := tmp_path / "pte.pth")
+    torch.save({"model": torch.load(path, weights_only=False)["model"], "extra": Marks()}, path)
+    with contextlib.suppress(UserError):
+        start_from_pte(build(SETTINGS, SHAPES)[0].brain.vit, path)
+    assert not (tmp_path / "ran").exists()
+
+
+if __name__ == "__main__":
+    shared = start_accelerator()
+    assert shared.num_processes == 2
+    for count in (5, 1):
+        torch.save(gradients(count, 2, shared), f"{sys.argv[1]}/{count}-{shared.process_index}.pt")

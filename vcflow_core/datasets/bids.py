@@ -1,0 +1,164 @@
+"""Runs from a BIDS data set's events and its fMRIPrep derivatives.
+
+Only file names and the inheritance principle are needed, which takes less code than a BIDS
+library's index takes time on a large data set.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from vcflow_core.datasets.presentations import read_events
+from vcflow_core.datasets.run import Run, Split
+from vcflow_core.errors import UserError, reading
+from vcflow_core.fmri.names import sidecar_of
+from vcflow_core.store import read_json
+
+Entities = dict[str, str]
+OF_A_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
+# The derivatives that can be read, best first: extension, and the entities that they must have.
+FORMS: tuple[tuple[str, Entities], ...] = (
+    (".dtseries.nii", {"den": "91k"}),
+    (".func.gii", {"space": "fsLR", "den": "32k", "hemi": "L"}),
+    (".nii.gz", {"space": "MNI152NLin6Asym", "desc": "preproc"}),
+    (".nii.gz", {"space": "T1w", "desc": "preproc"}),
+)
+# GOD and DIR also have imagery, letters and shapes; these sessions show the natural images.
+IMAGE_SESSIONS = {
+    "train": ("perceptionTraining*", "perceptionNaturalImageTraining*"),
+    "test": ("perceptionTest*", "perceptionNaturalImageTest*"),
+}
+
+
+def entities(path: Path) -> Entities:
+    pairs = (part.partition("-") for part in path.name.split(".")[0].split("_"))
+    return {key: value.lstrip("0") if key == "run" else value for key, dash, value in pairs if dash}
+
+
+def find_runs(
+    raw: Path,
+    derivatives: Path,
+    stimuli: Path,
+    split: Split | None = None,
+    prefix: str = "",
+    tasks: Sequence[str] = (),
+    sessions: Sequence[str] = (),
+    confounds: bool = False,
+) -> tuple[list[Run], list[str]]:
+    """The runs whose events name stimulus files, and why any others were left out."""
+    raw, derivatives, stimuli = raw.absolute(), derivatives.absolute(), stimuli.absolute()
+    for folder, option in ((raw, "DIR"), (derivatives, "--derivatives"), (stimuli, "--stimuli")):
+        if not folder.is_dir():
+            raise UserError(f"{folder}: no such folder. Give the right one as {option}.")
+    outputs = _by_run(derivatives)
+    known = sorted({*outputs, *_by_run(raw)})
+    sessions = sessions or _image_sessions([dict(run).get("ses", "") for run in known], split)
+
+    runs, absent = [], []
+    for run in known:
+        own, name = dict(run), "_".join(f"{key}-{value}" for key, value in run)
+        if not (_matches(own.get("task", ""), tasks) and _matches(own.get("ses", ""), sessions)):
+            continue
+        try:
+            events = _inherited(raw, own, "events.tsv")
+            if not events:
+                raise UserError("has no events file.")
+            read_events(events[-1])
+            bold, surfaces = _best_scan(outputs[run], derivatives / f"sub-{own['sub']}")
+            timing = _metadata([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
+            found = Run(
+                subject=f"{prefix}sub-{own['sub']}",
+                split=split or _split_of(own),
+                stimulus=stimuli,
+                bold=bold,
+                events=events[-1],
+                tr=timing.get("RepetitionTime"),
+                # Slice-timing correction moves the series' clock this much later than the events'.
+                onset=0 - timing.get("StartTime", 0),
+                confounds=_confounds(outputs[run]) if confounds else None,
+                surfaces=surfaces,
+            )
+            runs.append(found)
+        except UserError as error:
+            absent.append(f"{name}: {error}")
+    return runs, absent
+
+
+def _by_run(root: Path) -> defaultdict[tuple[tuple[str, str], ...], list[Path]]:
+    files = defaultdict(list)
+    for path in sorted([*root.glob("sub-*/func/sub-*"), *root.glob("sub-*/ses-*/func/sub-*")]):
+        own = entities(path)
+        files[tuple((key, own[key]) for key in OF_A_RUN if key in own)].append(path)
+    # A sidecar that several runs inherit is no run itself.
+    return defaultdict(
+        list, {r: p for r, p in files.items() if any(f.suffix != ".json" for f in p)}
+    )
+
+
+def _matches(value: str, patterns: Sequence[str]) -> bool:
+    return not patterns or any(fnmatch(value, pattern) for pattern in patterns)
+
+
+def _image_sessions(names: list[str], split: Split | None) -> Sequence[str]:
+    both = IMAGE_SESSIONS["train"] + IMAGE_SESSIONS["test"]
+    return IMAGE_SESSIONS.get(str(split), both) if any(_matches(n, both) for n in names) else ()
+
+
+def _split_of(own: Entities) -> Split:
+    name = f"{own.get('task')} {own.get('ses')}".lower()
+    if ("train" in name) == ("test" in name):
+        raise UserError(
+            "its name does not say whether it is for training or testing. Give --split."
+        )
+    return "train" if "train" in name else "test"
+
+
+@cache
+def _listing(folder: Path, suffix: str) -> list[tuple[Path, Entities]]:
+    return sorted(((p, entities(p)) for p in folder.glob(f"*{suffix}")), key=lambda x: len(x[1]))
+
+
+def _inherited(raw: Path, own: Entities, suffix: str) -> list[Path]:
+    """The files that apply to a run, from the most general to its own."""
+    subject = raw / f"sub-{own['sub']}"
+    session = subject / f"ses-{own['ses']}" if "ses" in own else subject
+    return [
+        path
+        for folder in dict.fromkeys([raw, subject, session, session / "func"])
+        for path, theirs in _listing(folder, suffix)
+        if theirs.items() <= own.items()
+    ]
+
+
+def _metadata(sidecars: list[Path]) -> dict[str, Any]:
+    merged: dict[str, Any] = {}
+    for path in filter(Path.is_file, sidecars):
+        with reading(path, "a JSON sidecar", TypeError):
+            stated = read_json(path)
+            merged |= {n: float(stated[n]) for n in ("RepetitionTime", "StartTime") if n in stated}
+    return merged
+
+
+def _best_scan(files: list[Path], subject: Path) -> tuple[Path, Path | None]:
+    for extension, wanted in FORMS:
+        for path in (path for path in files if path.name.endswith(f"_bold{extension}")):
+            # Older versions of fMRIPrep write no density, for 91k is all they had.
+            if wanted.items() <= ({"den": wanted.get("den", "")} | entities(path)).items():
+                if wanted.get("space") != "T1w":
+                    return path, None
+                for white in sorted(subject.glob("**/anat/*_white.surf.gii")):
+                    if FORMS[1][1].items() <= entities(white).items():
+                        return path, white
+    spaces = sorted({entities(path)["space"] for path in files if "space" in entities(path)})
+    has = f"only in {', '.join(spaces)}" if spaces else "missing"
+    raise UserError(f"its fMRIPrep output is {has}. Run fMRIPrep with `--cifti-output 91k`.")
+
+
+def _confounds(files: list[Path]) -> Path:
+    for path in files:
+        if path.suffix == ".tsv" and entities(path).get("desc") == "confounds":
+            return path
+    raise UserError("has no confounds table. Leave --confounds out, or rerun fMRIPrep.")

@@ -1,0 +1,64 @@
+"""A new person's scans, taken through the same steps as a model's training scans."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from vcflow_core.errors import UserError
+from vcflow_core.fmri.clean import zscore
+from vcflow_core.fmri.confounds import read_confounds
+from vcflow_core.fmri.readers import read_bold
+from vcflow_core.fmri.rois import extract_rois
+from vcflow_core.fmri.timing import SLACK_SECONDS, check_span, responses
+from vcflow_core.settings import Fmri
+from vcflow_core.stimuli.video import CLIP_SECONDS, clip_times
+
+File = str | PathLike[str]
+Files = File | Sequence[File]
+MIN_VOLUMES = 10  # below this, z-scores are mostly noise
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
+
+
+def clip_responses(
+    fmri: Fmri,
+    bold: Files,
+    tr: float | None = None,
+    onset: float = 0,
+    duration: float | None = None,
+    confounds: Files | None = None,
+    surfaces: File | None = None,
+) -> np.ndarray:
+    """The response of each scan to each 2 s from `onset` on: (scans, clips, 8921)."""
+    paths = _paths(bold)
+    tables = _paths(confounds) if confounds else [None] * len(paths)
+    if not paths or len(tables) != len(paths):
+        raise UserError(f"{len(paths)} scans and {len(tables)} confound tables. Give one for each.")
+    if not np.isfinite([onset, duration or 0]).all():
+        raise UserError("onset and duration must be finite numbers of seconds.")
+    if duration is not None and duration < CLIP_SECONDS:
+        raise UserError(
+            f"a duration of {duration:g} s holds no clip. Give {CLIP_SECONDS} s or more."
+        )
+
+    found = []
+    for path, table in zip(paths, tables, strict=True):
+        run = read_bold(path, tr, surfaces)
+        volumes = len(run.data)
+        if volumes < MIN_VOLUMES:
+            raise UserError(
+                f"{path}: too short, with {volumes} volumes. Give a run of {MIN_VOLUMES} or more."
+            )
+        seconds = duration or volumes * run.tr - fmri.lag_seconds - onset + SLACK_SECONDS
+        clips = max(1, int(seconds // CLIP_SECONDS))
+        check_span(
+            run.path, volumes, run.tr, onset + np.array([0, clips * CLIP_SECONDS]), fmri.lag_seconds
+        )
+        nuisance = read_confounds(table, fmri.confounds, volumes) if table else None
+        clean = zscore(extract_rois(run, fmri.scheme), fmri.detrend_order, nuisance)
+        found.append(responses(clean, onset + clip_times(clips), fmri.lag_seconds))
+    return np.stack([each[: min(map(len, found))] for each in found])

@@ -1,0 +1,69 @@
+"""Checks a subject's scans against their own repeats and against the other subjects'."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from vcflow_core.evaluation.figures import draw_quality
+from vcflow_core.evaluation.quality import Sums, VertexCorrelation, by_area, synchrony
+from vcflow_core.fmri.bold import read_runs
+from vcflow_core.progress import log, track
+from vcflow_core.store import Store, write_json
+
+Showing = tuple[dict[str, Any], np.ndarray]  # a run of a samples store, and its responses
+
+
+def _showings(stores: Sequence[Path], stimulus: str) -> Iterator[Showing]:
+    for store in map(Store, stores):
+        start = 0
+        for run in store.attrs["runs"]:
+            if run["stimulus"] == stimulus:
+                yield run, store["bold"][start : start + len(run["clips"])]
+            start += len(run["clips"])
+
+
+def _sums(stores: Sequence[Path], stimulus: str) -> Sums:
+    sums = Sums()
+    for run, bold in _showings(stores, stimulus):
+        sums.add(run["clips"], bold)
+    return sums
+
+
+def run(
+    zscored: list[Path],
+    samples: list[Path],
+    out: Path,
+    figure: Path,
+    simulated: bool,
+    lag_seconds: float,
+    others: Sequence[Path] = (),
+) -> None:
+    stimuli = {stimulus for path in samples for stimulus in Store(path).attrs["stimuli"]}
+    reliability, agreement, alive, runs = VertexCorrelation(), VertexCorrelation(), [], []
+    for stimulus in track(sorted(stimuli), "comparing"):
+        own, theirs = _sums(samples, stimulus), _sums(others, stimulus)
+        for showing, bold in _showings(samples, stimulus):
+            repeats, people = own.rows(showing["clips"]) - bold, theirs.rows(showing["clips"])
+            reliability.add(bold, repeats)
+            agreement.add(bold, people)
+            scan = next(scan for path in zscored for scan in read_runs(path, showing["bold"]))
+            alive.append(scan.data.any(axis=0))
+            found = synchrony(scan, np.array(showing["times"]), repeats + people, lag_seconds)
+            runs.append({"bold": scan.path, "stimulus": stimulus, **found})
+
+    for row in (row for row in runs if row["out_of_sync"]):
+        log.warning(
+            "warning: %s is out of sync: it agrees best with the other showings of %s at a lag of "
+            "%g s, not %g s. Correct its `onset`, or leave it out.",
+            *(row["bold"], row["stimulus"], row["best_lag_seconds"], lag_seconds),
+        )
+    maps = {
+        "coverage": np.mean(alive, axis=0),
+        "repeat_reliability": reliability.value(),
+        "agreement_with_others": agreement.value(),
+    }
+    draw_quality(figure, maps, runs, lag_seconds, simulated)
+    areas = {name: None if values is None else by_area(values) for name, values in maps.items()}
+    write_json(out, {"simulated": simulated, "lag_seconds": lag_seconds, **areas, "runs": runs})
