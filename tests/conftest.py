@@ -8,6 +8,7 @@ import pytest
 import study
 
 from vcflow_core.config import load_settings, merge
+from vcflow_core.progress import log
 
 hypothesis.settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None
@@ -15,6 +16,13 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 MARKUP = '=1+1 <img src=x onerror="document.title=1"><b>bold</b>'
+
+
+@pytest.fixture(autouse=True)
+def fresh_log():
+    """The command line points the log at a stream that pytest closes."""
+    yield
+    log.handlers, log.propagate = [], True
 
 
 @pytest.fixture(scope="session")

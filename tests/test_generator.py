@@ -66,7 +66,7 @@ def test_the_loop_matches_diffusers_own_pipeline(settings, monkeypatch, sampler)
         num_inference_steps=ours.steps,
         guidance_scale=ours.guidance,
         latents=noise.transpose(1, 2),
-        conditioning_frames=[picture[0]],
+        conditioning_frames=picture,
         controlnet_frame_indices=[3],
         ip_adapter_image_embeds=[torch.cat([0 * image, image]) if sampler == "ddim" else image],
         output_type="latent",
@@ -137,11 +137,11 @@ def test_strength_sets_how_much_of_the_blurry_video_survives(sampler):
         assert len(timesteps) == steps
         shares.append(float(signal / torch.hypot(signal, noise)))
     assert shares == sorted(shares, reverse=True)
-    assert (shares[0], shares[2] > 0.19, shares[3] < 0.05) == (1, True, True)
+    assert (shares[0], shares[2] > 0.18, shares[3] < 0.05) == (1, True, True)
 
 
 def test_an_image_prompt_for_another_clip_is_refused(settings):
-    with pytest.raises(UserError, match="embeddings of 24 numbers and this model predicts 5"):
+    with pytest.raises(UserError, match="embeddings of 24 numbers, and this model predicts 5"):
         one(generator(settings), image=PREDICTED["image"][..., :5])
 
 

@@ -12,7 +12,7 @@ from scipy import special
 
 from vcflow_core.progress import track
 
-MAX_BLOCKS, BLOCK_CLIPS = 20, 5
+MAX_BLOCKS = 20
 DRAWS = 9999
 
 Score = dict[str, float | list[float] | None]
@@ -21,7 +21,8 @@ PairScores = Callable[[np.ndarray], Mapping[str, np.ndarray]]
 
 
 def blocks_of(clips: int) -> list[np.ndarray]:
-    count = min(MAX_BLOCKS, max(clips // BLOCK_CLIPS, min(clips, 2)))
+    """About as many blocks as each has clips."""
+    count = min(MAX_BLOCKS, int(np.ceil(np.sqrt(clips))))
     return np.array_split(np.arange(clips), count)
 
 
@@ -54,8 +55,10 @@ def summarise(table: np.ndarray) -> Score:
 
     if np.ptp(pairs, axis=1).any():
         orders = random.permuted(np.tile(np.arange(count), (DRAWS, 1)), axis=1)
-        null = pairs[np.arange(count), orders].mean(axis=1)
-        score["p"] = float((1 + (null >= pairs.diagonal().mean() - 1e-9).sum()) / (1 + DRAWS))
+        # A scene that runs over a block's edge would make p too small, so the edge is left out.
+        apart = np.nanmean(table[len(table) // 4 :], axis=0)
+        null = apart[np.arange(count), orders].mean(axis=1)
+        score["p"] = float((1 + (null >= apart.diagonal().mean() - 1e-9).sum()) / (1 + DRAWS))
         score["shuffled"] = float(pairs[~np.eye(count, dtype=bool)].mean())
     else:  # the truth does not enter this score, so no pairing can move it
         score["shuffled"] = score["value"]

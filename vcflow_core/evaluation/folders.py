@@ -30,7 +30,8 @@ def score_videos(
     Each file is one clip. All are sampled at even times to the same number of frames, the lower
     of the two folders' medians, and pixels are compared at the smallest height and width.
     """
-    user: dict[str, Any] = {"preset": preset}
+    # The workflow's frame count plays no part here, and an even one suits every classifier.
+    user: dict[str, Any] = {"preset": preset, "targets": {"frames": {"count": 6}}}
     if configfile:
         with reading(configfile, "YAML settings", yaml.YAMLError, TypeError):
             user |= yaml.safe_load(Path(configfile).read_bytes()) or {}

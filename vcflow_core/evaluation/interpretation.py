@@ -51,7 +51,7 @@ def _mesh(kind: str) -> tuple[np.ndarray, np.ndarray]:
 
 def draw_cortex(maps: Mapping[str, np.ndarray], simulated: bool) -> Figure:
     figure = new_figure(12, 6.4, simulated)
-    figure.set_layout_engine("none")
+    figure.set_layout_engine(None)
     figure.subplots_adjust(0, 0.04, 0.92, 0.95, 0, 0)
     top = max(0.1, *(np.nan_to_num(values).max() for values in maps.values()))
     for row, (kind, view) in enumerate([("flat", (90, -90)), ("inflated_MSMAll", (-15, -90))]):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vcflow_core import settings
-from vcflow_core.model.layers import learned, transformer
+from vcflow_core.model.layers import layer_norm, learned, transformer
 
 
 class FlatPatches(nn.Module):
@@ -51,7 +51,7 @@ class Vit(nn.Module):
         positions = build_sincos2d_pos_embed([patches.grid] * 2, sizes.width)
         self.register_buffer("pos_embed", positions[patches.kept])
         self.blocks = transformer(sizes.width, sizes.heads, sizes.depth)
-        self.norm = nn.LayerNorm(sizes.width)
+        self.norm = layer_norm(sizes.width)
 
     def forward(self, bold: Tensor) -> Tensor:
         tokens = self.patch_embed(self.patches(bold)) + self.pos_embed

@@ -42,7 +42,9 @@ class Captioner(nn.Module):
     def forward(self, brain: Tensor, words: Tensor) -> Tensor:
         """Logits (n, T, vocabulary) for each of the words (n, T), given those before it."""
         inputs = torch.cat([self.prefix(brain), self.gpt2.wte(words[:, :-1].clamp(min=0))], dim=1)
-        hidden = self.gpt2(inputs_embeds=inputs, use_cache=False).last_hidden_state
+        # Given no mask, transformers reads values back from the device to choose one.
+        causal = inputs.new_full((1, 1, inputs.shape[1], inputs.shape[1]), -torch.inf).triu(1)
+        hidden = self.gpt2(inputs_embeds=inputs, attention_mask=causal, use_cache=False)[0]
         return self._logits(hidden[:, -words.shape[1] :])
 
     def write(self, brain: Tensor) -> list[list[int]]:

@@ -14,6 +14,7 @@ from vcflow_core.stimuli.pretrained import load_model, load_processor
 from vcflow_core.stimuli.video import key_frame
 
 PATCH_GRID = 12
+ALIKE = 0.4  # the least cosine with the key object for a patch to be part of it
 
 
 class SalientFinder:
@@ -67,9 +68,9 @@ def key_object_score(patches: Tensor, motion: Tensor) -> Tensor:
     border[..., 1:-1, 1:-1] = 0
     background = likeness(border)
     motion = motion / motion.amax(dim=(1, 2, 3), keepdim=True).clamp(min=0.01)
-    score = likeness(((1 - background) * (motion + 0.2)) ** 4) - background
+    score = likeness(((1 - background) * (motion + 0.2)) ** 4) - background.clamp(min=ALIKE)
     for _ in range(2):
-        score = likeness((score > 0).float()) - likeness((score <= 0).float())
+        score = likeness((score > 0).float()) - likeness((score <= 0).float()).clamp(min=ALIKE)
     return score
 
 

@@ -17,13 +17,12 @@ from vcflow_core.hardware import device, gpu_precision
 
 
 def start_accelerator() -> Accelerator:
-    on_cpu = device().type == "cpu"
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
         # The others wait while the first process samples the prior for every training sample.
-        InitProcessGroupKwargs("gloo" if on_cpu else "nccl", timeout=timedelta(hours=12)),
+        InitProcessGroupKwargs(timeout=timedelta(hours=12)),
     ]
-    return Accelerator(cpu=on_cpu, kwargs_handlers=handlers)
+    return Accelerator(cpu=device().type == "cpu", kwargs_handlers=handlers)
 
 
 class Step(nn.Module):

@@ -62,7 +62,7 @@ def showings(wildcards):
 
 
 def stimulus_file(wildcards):
-    return str(STUDY.stimuli[wildcards.stimulus])
+    return str(STUDY.stimuli[wildcards.stimulus]) if STUDY.is_demo else []
 
 
 def stimulus(wildcards):
