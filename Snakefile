@@ -29,5 +29,9 @@ rule ablations:
         expand("results/{name}.tsv", name=[n for n, e in EXPERIMENTS.items() if not e.every_subject]),
 
 
+onstart:
+    STUDY.mark_folder()
+
+
 onerror:
     print("", *failures(Path("logs"), STARTED), sep="\n", file=sys.stderr)

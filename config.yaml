@@ -123,7 +123,6 @@ generation:
     image_prompt_scale: 0.5  # how strongly the CLIP embedding also steers the video directly
     control_scale: 1.0
     control_frames: []  # frames, from 0, that get a control image besides the key frame
-    batch: 4  # clips at a time
 
 evaluation:
   frame_classifier: google/vit-base-patch16-224
@@ -143,6 +142,7 @@ hardware:  # changing these reruns nothing
   gpus: 0  # that a training job asks a cluster for; other model jobs ask for at most one
   processes: null  # that share each training batch; null for one on each GPU asked for
   micro_batch: null  # clips that pass through the model at a time, to save memory; null for all
+  generation_batch: 4  # clips that the diffusion generator makes at a time
 
 # Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
 variants:

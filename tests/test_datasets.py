@@ -62,7 +62,8 @@ def cc2017(tmp_path_factory):
             for repeat in range(1, repeats + 1):
                 link(
                     root
-                    / f"subject{subject}/fmri/{segment}/cifti/{segment}_{repeat}_Atlas.dtseries.nii",
+                    / f"subject{subject}/fmri/{segment}/cifti"
+                    / f"{segment}_{repeat}_Atlas.dtseries.nii",
                     scan,
                 )
     return folder

@@ -62,7 +62,7 @@ def test_files_are_decoded_apart_and_never_overwritten_unasked(model, repeats, t
     out = tmp_path / "out"
     assert decode(model, *repeats, "--out", out) == 0
     first, second = (sorted((out / f"sub1_test_{n}/clips").iterdir()) for n in (1, 2))
-    assert len(first) == len(second) == 22 - 3  # every volume but those of the lag
+    assert len(first) == len(second) == 21 - 3  # every volume but those of the lag
     assert first[5].read_bytes() != second[5].read_bytes()
     assert decode(model, repeats[0], "--out", out) == 1
     assert "already holds results" in capsys.readouterr().err

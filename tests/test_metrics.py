@@ -101,6 +101,12 @@ def test_retrieval_counts_as_a_loop_does(random):
     assert [score["value"] for score in constant.values()] == pytest.approx([1 / 23, 0.5])
 
 
+def test_a_score_that_the_truth_does_not_enter_has_no_p(random):
+    own = random.random(60)  # in blocks of unequal length
+    (score,) = score_in_blocks(60, lambda rows: {"smooth": own[rows, None]}).values()
+    assert (score["shuffled"], score["p"]) == (score["value"], None)
+
+
 def test_overlap_is_the_jaccard_index(random):
     ours, true = random.random((2, 3, 40)) < 0.4
     np.testing.assert_allclose(

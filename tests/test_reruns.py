@@ -97,7 +97,7 @@ def added_run(subject):
     [
         (reordered_table, set()),
         (older_scan("sub1_test_1", 22), SCANS | TEST),
-        (older_scan("sub1_train_1", 52), SCANS - {"fit_baselines"}),
+        (older_scan("sub1_train_1", 52), SCANS - {"fit_baselines"} | SCORES),
         (older_scan("sub2_train_1", 52), SCANS | ENCODER),
         (older_scan("viewer1_images", 46), SCANS - {"fit_baselines", "check_quality"} | TRAINING),
         (added_run("sub4"), SCANS | ENCODER),

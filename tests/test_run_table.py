@@ -30,7 +30,10 @@ def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
     for name, level in ((ROWS[1][2], 50), ("test.mp4", 90)):
         files.video(folder / name, files.greys([level] * 20), fps=1)
-    (folder / "other").mkdir()
+    for name in ("other", "again"):
+        (folder / name).mkdir()
+    shutil.copy(folder / ROWS[1][2], folder / "again")
+    files.video(folder / "other/unshown.mp4", files.greys([9]))
     files.video(folder / "other/test.mp4", files.greys([70] * 20), fps=1)
     files.video(folder / "brief.mp4", files.greys([9] * 19))
     shutil.copy(folder / ROWS[1][2], folder / "copy.mp4")
@@ -142,6 +145,7 @@ def study_of(rows, **settings):
             {"stimulus": "copy.mp4", "split": "test"},
             "the test stimulus copy.mp4 is the same as a film.*line 2",
         ),
+        ({"stimulus": f"again/{ROWS[1][2]}"}, "again/a film.* is a copy of a film"),
         ({"split": "test"}, "the test stimulus a film.* is also trained on"),
         (
             {"stimulus": "other/test.mp4", "split": "test"},

@@ -74,6 +74,15 @@ def test_an_epoch_pairs_subjects_on_the_same_clips_and_uses_every_repeat(tmp_pat
     assert {n for draw in draws for n in draw.samples.ravel()} == wanted
 
 
+def test_clips_in_rare_company_are_still_contrasted_with_others(tmp_path):
+    cohort, random = cohort_of(tmp_path, ["a"] * 6), np.random.default_rng(0)
+    for viewers in cohort.repeats.values():
+        for subject in random.choice(6, 3, replace=False):
+            del viewers[subject]
+    draws = cohort.draws(cohort.training, SETTINGS.training.encoder, random, None)
+    assert min(len(draw.clips) for draw in draws) >= 4
+
+
 def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path):
     cohort, states = cohort_of(tmp_path, ["a", "a"]), []
     schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 1})

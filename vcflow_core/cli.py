@@ -68,6 +68,7 @@ def _decode(options: argparse.Namespace) -> None:
         options.out,
         options.average,
         options.overwrite,
+        max(1, options.batch),
         options.confounds,
         tr=options.tr,
         onset=options.onset,
@@ -124,6 +125,7 @@ def _add_decode(parser: argparse.ArgumentParser) -> None:
     add("--duration", type=float, metavar="S", help="how long it lasts; default: all of the scan")
     add("--confounds", type=Path, nargs="+", metavar="TSV", help="fMRIPrep's, one for each scan")
     add("--surfaces", type=Path, metavar="GII", help="the person's left white fs_LR surface")
+    add("--batch", type=int, default=4, metavar="N", help="clips generated at a time; default: 4")
     add("--overwrite", action="store_true", help="replace earlier results for these scans")
 
 
@@ -171,6 +173,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         action(options)
     except (UserError, OSError) as error:
         print(f"{FAILURE_MARK}{error}", file=sys.stderr)
+        return 1
+    except RuntimeError as error:
+        if type(error).__name__ != "OutOfMemoryError":
+            raise
+        print(f"{FAILURE_MARK}the GPU ran out of memory. Lower --batch.", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 FAILURE_MARK = "error: "  # starts the line that says why a job failed
@@ -21,15 +22,16 @@ def refuse(problems: Iterable[str]) -> None:
 
 
 @contextmanager
-def reading(path: Path | str, what: str, *failures: type[Exception]) -> Iterator[None]:
+def reading(path: str | PathLike[str], what: str, *failures: type[Exception]) -> Iterator[None]:
     """Turn a library's failure to read a file into a UserError."""
+    unreadable: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, *failures)
     try:
         yield
     except UserError:
         raise
     except FileNotFoundError:
         raise UserError(missing(Path(path))) from None
-    except (OSError, ValueError, EOFError, *failures) as error:
+    except unreadable as error:
         raise UserError(
             f"{path}: not readable as {what} ({error}). Check that it is complete and of that kind."
         ) from None

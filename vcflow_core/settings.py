@@ -279,7 +279,6 @@ class Diffusion(Section):
     image_prompt_scale: NonNegativeFloat
     control_scale: NonNegativeFloat
     control_frames: list[NonNegativeInt]
-    batch: PositiveInt
 
 
 class Generation(Section):
@@ -322,6 +321,7 @@ class Hardware(Section):
     gpus: Annotated[int, Field(ge=0, le=64)]
     processes: Annotated[int, Field(ge=1, le=64)] | None
     micro_batch: PositiveInt | None
+    generation_batch: PositiveInt
 
 
 class Experiment(Section):

@@ -1,5 +1,6 @@
 """Pretrained models, found by hub name or folder."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from vcflow_core.errors import UserError
@@ -22,9 +23,8 @@ def locate(model: str, files: tuple[str, ...]) -> Path:
     folder = Path(model).expanduser()
     if not folder.is_dir():
         folder = _snapshot(model, files)
-    for pattern in files:
-        if pattern not in OPTIONAL and not any(folder.glob(pattern)):
-            raise UserError(f"{model}: holds no {pattern}. Name a model that has this file.")
+    if lacking := _lacking(folder, files):
+        raise UserError(f"{model}: holds no {lacking[0]}. Name a model that has this file.")
     return folder
 
 
@@ -34,22 +34,29 @@ def locate_file(weights: WeightsFile) -> Path:
 
 def describe_model(model: str, files: tuple[str, ...]) -> dict[str, str | None]:
     """Its name and, for a hub model, the commit that is used."""
-    local = Path(model).expanduser().is_dir()
-    return {"name": model, "revision": None if local else locate(model, files).name}
+    folder = locate(model, files)
+    return {"name": model, "revision": None if folder == Path(model).expanduser() else folder.name}
+
+
+def _lacking(folder: Path, files: tuple[str, ...]) -> list[str]:
+    return [
+        pattern for pattern in files if pattern not in OPTIONAL and not any(folder.glob(pattern))
+    ]
 
 
 def _snapshot(model: str, files: tuple[str, ...]) -> Path:
     from huggingface_hub import snapshot_download
 
-    try:
-        return Path(snapshot_download(model, allow_patterns=list(files), local_files_only=True))
-    except (OSError, ValueError):
-        log.info("fetching %s", model)
+    with suppress(OSError, ValueError):
+        cached = Path(snapshot_download(model, allow_patterns=list(files), local_files_only=True))
+        if not _lacking(cached, files):
+            return cached
+    log.info("fetching %s", model)
     try:
         return Path(snapshot_download(model, allow_patterns=list(files)))
     except (OSError, ValueError) as error:
         raise UserError(
             f"{model}: not a folder, and not to be had from the Hugging Face hub "
-            f"({str(error).splitlines()[0]}). Check the name and the network, or name a folder "
-            "that holds the model."
+            f"({str(error).strip().splitlines()[0]}). Check the name and the network, or name a "
+            "folder that holds the model."
         ) from None

@@ -27,10 +27,7 @@ FORMS: tuple[tuple[str, Entities], ...] = (
     (".nii.gz", {"space": "T1w", "desc": "preproc"}),
 )
 # GOD and DIR also have imagery, letters and shapes; these sessions show the natural images.
-IMAGE_SESSIONS = {
-    "train": ("perceptionTraining*", "perceptionNaturalImageTraining*"),
-    "test": ("perceptionTest*", "perceptionNaturalImageTest*"),
-}
+IMAGE_SESSIONS = ("perceptionT*", "perceptionNaturalImageT*")
 
 
 def entities(path: Path) -> Entities:
@@ -54,24 +51,32 @@ def find_runs(
         if not folder.is_dir():
             raise UserError(f"{folder}: no such folder. Give the right one as {option}.")
     outputs = _by_run(derivatives)
-    known = sorted({*outputs, *_by_run(raw)})
-    sessions = sessions or _image_sessions([dict(run).get("ses", "") for run in known], split)
+    known = [dict(run) for run in sorted({*outputs, *_by_run(raw)})]
+    if not sessions and any(_matches(own.get("ses", ""), IMAGE_SESSIONS) for own in known):
+        sessions = IMAGE_SESSIONS
+    known = [
+        own
+        for own in known
+        if _matches(own.get("task", ""), tasks) and _matches(own.get("ses", ""), sessions)
+    ]
+    if {"train", "test"} <= set(map(_named_split, known)) and split in ("train", "test"):
+        known = [own for own in known if _named_split(own) == split]
 
     runs, absent = [], []
-    for run in known:
-        own, name = dict(run), "_".join(f"{key}-{value}" for key, value in run)
-        if not (_matches(own.get("task", ""), tasks) and _matches(own.get("ses", ""), sessions)):
-            continue
+    for own in known:
+        run, name = tuple(own.items()), "_".join(f"{key}-{value}" for key, value in own.items())
         try:
             events = _inherited(raw, own, "events.tsv")
             if not events:
                 raise UserError("has no events file.")
             read_events(events[-1])
+            if not (its_split := split or _named_split(own)):
+                raise UserError("its name says neither `train` nor `test`. Give --split.")
             bold, surfaces = _best_scan(outputs[run], derivatives / f"sub-{own['sub']}")
             timing = _metadata([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
             found = Run(
                 subject=f"{prefix}sub-{own['sub']}",
-                split=split or _split_of(own),
+                split=its_split,
                 stimulus=stimuli,
                 bold=bold,
                 events=events[-1],
@@ -102,17 +107,10 @@ def _matches(value: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(fnmatch(value, pattern) for pattern in patterns)
 
 
-def _image_sessions(names: list[str], split: Split | None) -> Sequence[str]:
-    both = IMAGE_SESSIONS["train"] + IMAGE_SESSIONS["test"]
-    return IMAGE_SESSIONS.get(str(split), both) if any(_matches(n, both) for n in names) else ()
-
-
-def _split_of(own: Entities) -> Split:
+def _named_split(own: Entities) -> Split | None:
     name = f"{own.get('task')} {own.get('ses')}".lower()
     if ("train" in name) == ("test" in name):
-        raise UserError(
-            "its name does not say whether it is for training or testing. Give --split."
-        )
+        return None
     return "train" if "train" in name else "test"
 
 

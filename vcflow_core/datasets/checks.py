@@ -27,7 +27,7 @@ def check_runs(runs: Sequence[Run], fmri: Sequence[Fmri]) -> list[str]:
     for run in track(runs, "checking the runs"):
         for problem in _check_run(run, fmri, shown):
             problems.setdefault(problem, f"{run.origin}: {problem}")
-    return [*problems.values(), *_leaks(shown), *_name_clashes(shown)]
+    return [*problems.values(), *_leaks(shown), *_copies(shown), *_name_clashes(shown)]
 
 
 def _check_run(run: Run, variants: Sequence[Fmri], shown: Shown) -> Iterator[str]:
@@ -82,6 +82,18 @@ def _leaks(shown: Shown) -> Iterator[str]:
                     f"({shown[other, False][0].origin}). Keep it out of one of the two splits."
                 )
                 break
+
+
+def _copies(shown: Shown) -> Iterator[str]:
+    """With a copy of a film for each person, one's validation clips are another's training."""
+    named: dict[tuple[str, int], Path] = {}
+    for file in (
+        file for file, tested in shown if not tested and not shown[file, tested][0].events
+    ):
+        other = named.setdefault((file.name, file.stat().st_size), file)
+        if other != file and _digest(other) == _digest(file):
+            origin = shown[file, False][0].origin
+            yield f"{origin}: {file} is a copy of {other}. Name one in all rows."
 
 
 def _name_clashes(shown: Shown) -> Iterator[str]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from vcflow_core.datasets.run import Showing
 from vcflow_core.errors import UserError
-from vcflow_core.stimuli.media import is_image, media_files
-from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count, clip_times
+from vcflow_core.stimuli.media import is_image
+from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count, clip_counts, clip_times
 from vcflow_core.tables import number, read_table
 
 NAME_COLUMNS = ("stim_file", "stimulus_name")  # BIDS's, then that of GOD and DIR
@@ -22,8 +22,8 @@ class Catalogue:
 
     def __init__(self, stimulus: Path) -> None:
         self.stimulus = stimulus
-        self.files = media_files(stimulus)
-        self.counts = [clip_count(file) for file in self.files]
+        counts = clip_counts(stimulus)
+        self.files, self.counts = list(counts), list(counts.values())
         self.starts = np.cumsum([0, *self.counts])
         self.by_stem = defaultdict(list)
         for index, file in enumerate(self.files):
@@ -51,7 +51,7 @@ def read_events(path: Path) -> dict[int, tuple[float, float | None, str]]:
     events = {}
     for line, row in read_table(path, ["onset", "duration"]).items():
         name = next((row[column] for column in NAME_COLUMNS if column in row), None)
-        kind = row.get("event_type", "").lower()
+        kind = "" if "stim_file" in row else row.get("event_type", "").lower()
         if name and kind not in NOT_A_TRIAL and not kind.startswith("-"):
             try:
                 lasts = number(row["duration"]) if "duration" in row else None
@@ -71,10 +71,10 @@ def presentations(run: Showing) -> tuple[np.ndarray, np.ndarray]:
     for line, (onset, lasts, name) in events.items():
         try:
             index = shelf.find(name)
-            spans = _spans(shelf.files[index], shelf.counts[index], lasts)
+            spans = _spans(shelf.files[index], clip_count(shelf.files[index]), lasts)
         except UserError as error:
             where = f"{run.events}, line {line}" if run.events else run.stimulus
-            raise UserError(f"{where}: {error}.") from None
+            raise UserError(f"{where}: {str(error).rstrip('.')}.") from None
         rows.append(shelf.starts[index] + np.arange(len(spans)))
         times.append(run.onset + onset + spans)
     return np.concatenate(rows), np.concatenate(times)

@@ -25,7 +25,8 @@ NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^variants$|\.tsv$|^.{101,}
 
 def read_runs(tables: Sequence[Path]) -> tuple[list[Run], list[str]]:
     """The runs that can be used, in an order that the tables' does not affect, and all problems."""
-    runs, problems = [], []
+    runs: list[Run] = []
+    problems: list[str] = []
     for table in tables:
         rows = read_table(table, REQUIRED)
         if not 0 < len(rows) <= MAX_RUNS:
@@ -59,7 +60,7 @@ def _parse(row: dict[str, str], folder: Path, origin: str) -> tuple[Run | None, 
         faults.append(f"subject {row['subject']!r} cannot name a results folder. Rename it.")
     try:
         fields |= {name: number(row[name]) for name in NUMBERS if name in row}
-        run = Run(**fields | {"split": row.get("split", "").lower(), "origin": origin})
+        run = Run.model_validate(fields | {"split": row.get("split", "").lower(), "origin": origin})
     except UserError as error:
         return None, [*faults, f"{error}."]
     except ValidationError as error:

@@ -43,7 +43,9 @@ def summarise(table: np.ndarray) -> Score:
     score: Score = {"value": float(np.nanmean(own)), "ci95": None, "shuffled": None, "p": None}
     if (count := table.shape[1]) == 1:
         return score
-    random, pairs = np.random.default_rng(0), np.nanmean(table, axis=0)
+    random = np.random.default_rng(0)
+    whole = table[np.isfinite(table).all(axis=(1, 2))]  # the places that every block has
+    pairs = whole.mean(axis=0)
 
     drawn = random.integers(count, size=(DRAWS, count))
     means = np.nansum(own, axis=0)[drawn].sum(axis=1) / np.isfinite(own).sum(axis=0)[drawn].sum(
@@ -56,7 +58,7 @@ def summarise(table: np.ndarray) -> Score:
     if np.ptp(pairs, axis=1).any():
         orders = random.permuted(np.tile(np.arange(count), (DRAWS, 1)), axis=1)
         # A scene that runs over a block's edge would make p too small, so the edge is left out.
-        apart = np.nanmean(table[len(table) // 4 :], axis=0)
+        apart = whole[len(table) // 4 :].mean(axis=0)
         null = apart[np.arange(count), orders].mean(axis=1)
         score["p"] = float((1 + (null >= apart.diagonal().mean() - 1e-9).sum()) / (1 + DRAWS))
         score["shuffled"] = float(pairs[~np.eye(count, dtype=bool)].mean())

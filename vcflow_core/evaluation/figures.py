@@ -47,7 +47,7 @@ def draw_quality(
     lags.set(
         title="each run's best lag", xlabel="seconds", ylabel="agreement", xlim=(lag - 17, lag + 17)
     )
-    lags.set_ylim(bottom=0)
+    lags.set_ylim(0, 1.1 * max([0.01, *(run["best_agreement"] for run in compared)]))
     figure.savefig(path)
 
 

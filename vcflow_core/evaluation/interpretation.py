@@ -63,7 +63,7 @@ def draw_cortex(maps: Mapping[str, np.ndarray], simulated: bool) -> Figure:
             plot_surf(
                 mesh, whole, view=view, cmap="inferno", vmin=0, vmax=top, colorbar=False, axes=panel
             )
-            panel.set_box_aspect(None, zoom=1.15)
+            panel.set_box_aspect(None, zoom=1.55)
             panel.set_title("" if row else name)
     scale = ScalarMappable(Normalize(0, top), "inferno")
     figure.colorbar(scale, figure.add_axes((0.93, 0.3, 0.015, 0.4)), label="r")

@@ -1,6 +1,7 @@
 """The pretrained models that look at true and decoded clips. Each sees a clip once."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import torch
@@ -26,7 +27,7 @@ FEATURES = ("frame", "video", "clip")
 class Classifier:
     """Sees the whole picture, scaled to its input size."""
 
-    def __init__(self, kind: type, name: str, **config: int) -> None:
+    def __init__(self, kind: type, name: str, **config: Any) -> None:
         self.model = load_model(kind, name, **config)
         self.processor = load_processor(AutoImageProcessor, name)
 

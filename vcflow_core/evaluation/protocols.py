@@ -37,7 +37,7 @@ def score_clips(
             for clips in (decoded, truth)
         )
         psnr = pixels.psnr(ours, true).cpu().numpy()
-        found = {}
+        found: dict[str, np.ndarray] = {}
         for protocol, (top, ssim) in PROTOCOLS.items():
             scores = {}
             for level in ("frame", "video"):

@@ -19,7 +19,7 @@ SIDE, EACH = 192, 3  # pixels of a video; clips shown as best, as typical and as
 
 
 def _scaled(frames: np.ndarray, side: int) -> np.ndarray:
-    return np.stack([Image.fromarray(frame).resize((side, side)) for frame in frames])
+    return np.stack([np.asarray(Image.fromarray(frame).resize((side, side))) for frame in frames])
 
 
 def pixel_correlation(decoded: np.ndarray, truth: np.ndarray) -> float:

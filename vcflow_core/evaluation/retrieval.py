@@ -25,4 +25,4 @@ def retrieval(predicted: np.ndarray, truth: np.ndarray) -> dict[str, Score]:
             "retrieval_2way": beats_distractors(above, level, clips - 1, 2),
         }
 
-    return score_in_blocks(clips, pair_scores)
+    return score_in_blocks(clips, pair_scores) if clips > 1 else {}  # one clip is always found

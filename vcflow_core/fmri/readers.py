@@ -53,11 +53,16 @@ def _plausible(tr: float) -> bool:
     return TR_RANGE[0] <= tr <= TR_RANGE[1]
 
 
+def sidecar_number(scan: Path, name: str) -> float:
+    """A value from the JSON file beside a scan, or 0."""
+    if not (sidecar := sidecar_of(scan)).is_file():
+        return 0
+    with reading(sidecar, "a JSON sidecar", AttributeError, TypeError):
+        return float(read_json(sidecar).get(name, 0))
+
+
 def _stated_tr(path: Path, in_header: float | None) -> float:
-    sidecar, beside = sidecar_of(path), None
-    if sidecar.is_file():
-        with reading(sidecar, "a JSON sidecar", AttributeError, TypeError):
-            beside = float(read_json(sidecar).get("RepetitionTime", 0))
+    sidecar, beside = sidecar_of(path), sidecar_number(path, "RepetitionTime")
     if beside and in_header and _plausible(in_header) and abs(beside - in_header) > 1e-3:
         raise UserError(
             f"{path}: its header has a TR of {in_header:g} s, but {sidecar.name} has {beside:g} s. "

@@ -50,7 +50,7 @@ class Volume:
             for row in values:
                 row[:] = np.frombuffer(file.read(self.volume_bytes), stored.dtype)[self.voxels]
         values = values.T * np.float32(stored.slope) + np.float32(stored.inter)
-        known = np.isfinite(values).all(axis=1)
+        known = np.asarray(np.isfinite(values).all(axis=1))
         share = self.weights @ known.astype(np.float32)
         total = self.weights @ np.where(known[:, None], values, 0)
         return np.asarray(total.T / np.where(share > 0.5, share, np.nan))

@@ -20,6 +20,7 @@ def decode_files(
     out: Path,
     average: bool,
     overwrite: bool,
+    batch: int,
     confounds: Sequence[Path] | None,
     **timing: Any,
 ) -> None:
@@ -34,7 +35,7 @@ def decode_files(
         _check_free(out / name, overwrite)
     responses = {
         name: clip_responses(
-            manifest.fmri, scans[some], confounds=confounds and confounds[some], **timing
+            manifest, scans[some], confounds=confounds and confounds[some], **timing
         )
         for name, some in groups.items()
     }
@@ -42,7 +43,7 @@ def decode_files(
 
     from vcflow_core.generation.decoder import Decoder
 
-    decoder = Decoder.load(model)
+    decoder = Decoder.load(model, batch)
     if manifest.simulated:
         log.warning("this model was trained on simulated scans, and says nothing about real ones")
     for name, repeats in responses.items():

@@ -10,8 +10,6 @@ from vcflow_core.stimuli.vae import Vae
 
 
 class BlurryGenerator:
-    batch = 8
-
     def __init__(self, vae: Vae) -> None:
         self.vae = vae
 

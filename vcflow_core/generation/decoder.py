@@ -41,15 +41,15 @@ class DecodedClip:
 
 
 class Decoder:
-    def __init__(self, manifest: Manifest, predictor: Predictor) -> None:
-        self.manifest, self._predictor = manifest, predictor
+    def __init__(self, manifest: Manifest, predictor: Predictor, batch: int) -> None:
+        self.manifest, self._predictor, self._batch = manifest, predictor, batch
         self._generator = load_generator(
             manifest.targets.vae.model, manifest.generation.chosen, manifest.seed
         )
 
     @classmethod
-    def load(cls, folder: str | PathLike[str]) -> Self:
-        """From a `results/SUBJECT/model` folder, or a copy of one."""
+    def load(cls, folder: str | PathLike[str], batch: int = 4) -> Self:
+        """From a `results/SUBJECT/model` folder, or a copy. `batch` clips are made at a time."""
         folder = Path(folder)
         manifest = read_manifest(folder)
         check_files(folder, manifest)
@@ -58,7 +58,7 @@ class Decoder:
         except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             cause = str(error).splitlines()[0]
             raise UserError(f"{folder}: damaged ({cause}). Copy the model folder again.") from None
-        return cls(manifest, predictor)
+        return cls(manifest, predictor, batch)
 
     def decode(
         self,
@@ -75,7 +75,7 @@ class Decoder:
         The clips start `onset` seconds after the first volume and cover `duration` seconds, or
         as much as the scan allows. `confounds` has one fMRIPrep table for each scan.
         """
-        repeats = clip_responses(self.manifest.fmri, bold, tr, onset, duration, confounds, surfaces)
+        repeats = clip_responses(self.manifest, bold, tr, onset, duration, confounds, surfaces)
         return list(self._clips(repeats))
 
     def write(self, repeats: np.ndarray, folder: Path) -> None:
@@ -88,13 +88,13 @@ class Decoder:
             shutil.rmtree(folder, ignore_errors=True)
 
     def _clips(self, repeats: np.ndarray, resume: Path | None = None) -> Iterator[DecodedClip]:
-        bold, size = self._predictor.average(repeats), self._generator.batch
+        bold = self._predictor.average(repeats)
         found = Predictions.joined(
             self._predictor(bold[at : at + BATCH]).without("embedding")
             for at in range(0, len(bold), BATCH)
         )
         masks = found.arrays.get("mask", [None] * len(bold))
-        for rows in in_batches(len(bold), size, "generating"):
+        for rows in in_batches(len(bold), self._batch, "generating"):
             videos = kept(resume, rows, partial(self._generate, found))["frames"]
             for n, frames in enumerate(videos, rows.start):
                 yield DecodedClip(n, frames, found.captions[n], found.concepts[n], masks[n])

@@ -25,7 +25,7 @@ Seeds = Sequence[Sequence[int]]
 class DiffusionGenerator:
     def __init__(self, networks: Networks, vae: Vae, wanted: Diffusion, seed: int) -> None:
         self.networks, self.vae, self.wanted, self.seed = networks, vae, wanted, seed
-        self.batch, self.dtype = wanted.batch, networks.video_unet.dtype
+        self.dtype = networks.video_unet.dtype
         lightning = wanted.sampler == "lightning"
         self.steps = wanted.lightning_steps if lightning else wanted.steps
         self.guidance = 1.0 if lightning else wanted.guidance

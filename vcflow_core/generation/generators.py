@@ -13,8 +13,6 @@ INPUTS = ("latents", "image", "mask")  # the predicted arrays that a generator m
 
 
 class Generator(Protocol):
-    batch: int  # clips at a time
-
     def __call__(
         self, predicted: Mapping[str, np.ndarray], captions: Sequence[str], numbers: Sequence[int]
     ) -> np.ndarray: ...

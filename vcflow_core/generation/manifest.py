@@ -18,6 +18,7 @@ class Manifest(settings.Section):
     preset: str
     simulated: bool
     trained_on: list[str]
+    with_confounds: bool
     seed: int
     fmri: settings.Fmri
     targets: settings.Targets

@@ -9,10 +9,11 @@ import numpy as np
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.confounds import read_confounds
-from vcflow_core.fmri.readers import read_bold
+from vcflow_core.fmri.readers import read_bold, sidecar_number
 from vcflow_core.fmri.rois import extract_rois
 from vcflow_core.fmri.timing import SLACK_SECONDS, check_span, responses
-from vcflow_core.settings import Fmri
+from vcflow_core.generation.manifest import Manifest
+from vcflow_core.progress import log
 from vcflow_core.stimuli.video import CLIP_SECONDS, clip_times
 
 File = str | PathLike[str]
@@ -25,7 +26,7 @@ def _paths(files: Files) -> list[Path]:
 
 
 def clip_responses(
-    fmri: Fmri,
+    model: Manifest,
     bold: Files,
     tr: float | None = None,
     onset: float = 0,
@@ -34,7 +35,7 @@ def clip_responses(
     surfaces: File | None = None,
 ) -> np.ndarray:
     """The response of each scan to each 2 s from `onset` on: (scans, clips, 8921)."""
-    paths = _paths(bold)
+    paths, fmri = _paths(bold), model.fmri
     tables = _paths(confounds) if confounds else [None] * len(paths)
     if not paths or len(tables) != len(paths):
         raise UserError(f"{len(paths)} scans and {len(tables)} confound tables. Give one for each.")
@@ -45,20 +46,24 @@ def clip_responses(
             f"a duration of {duration:g} s holds no clip. Give {CLIP_SECONDS} s or more."
         )
 
+    if model.with_confounds != bool(confounds):
+        how = "with" if model.with_confounds else "without"
+        log.warning("this model was trained %s confound regression, unlike these scans", how)
+
     found = []
     for path, table in zip(paths, tables, strict=True):
         run = read_bold(path, tr, surfaces)
-        volumes = len(run.data)
+        volumes, start = len(run.data), onset - sidecar_number(path, "StartTime")
         if volumes < MIN_VOLUMES:
             raise UserError(
                 f"{path}: too short, with {volumes} volumes. Give a run of {MIN_VOLUMES} or more."
             )
-        seconds = duration or volumes * run.tr - fmri.lag_seconds - onset + SLACK_SECONDS
+        seconds = duration or volumes * run.tr - fmri.lag_seconds - start + SLACK_SECONDS
         clips = max(1, int(seconds // CLIP_SECONDS))
         check_span(
-            run.path, volumes, run.tr, onset + np.array([0, clips * CLIP_SECONDS]), fmri.lag_seconds
+            run.path, volumes, run.tr, start + np.array([0, clips * CLIP_SECONDS]), fmri.lag_seconds
         )
         nuisance = read_confounds(table, fmri.confounds, volumes) if table else None
         clean = zscore(extract_rois(run, fmri.scheme), fmri.detrend_order, nuisance)
-        found.append(responses(clean, onset + clip_times(clips), fmri.lag_seconds))
+        found.append(responses(clean, start + clip_times(clips), fmri.lag_seconds))
     return np.stack([each[: min(map(len, found))] for each in found])

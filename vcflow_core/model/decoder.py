@@ -1,5 +1,7 @@
 """The second half of VCFlow: HCAM and HED, from CLIP tokens and the streams to the four tasks."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -39,7 +41,7 @@ class Decoder(nn.Module):
         (tokens, clip_width), (frames, text_width) = shapes["last"], shapes["frames"]
         self.config, self.tasks = config, sizes.weights
         self.weights = {"motion": 1.0} | self.tasks  # every ablation must end in frames
-        self.standard = nn.ModuleDict(
+        self.standard: Any = nn.ModuleDict(
             {name: Standardiser(*shape) for name, shape in shapes.items() if name != "mask"}
         )
         self.register_buffer("names", torch.zeros(len(config.concepts.names), text_width))

@@ -10,7 +10,9 @@ layer_norm = partial(nn.LayerNorm, eps=1e-6)  # as in MAE, whose weights the ViT
 
 
 def transformer(width: int, heads: int, depth: int) -> nn.Sequential:
-    return nn.Sequential(*(Block(width, heads, qkv_bias=True, norm_layer=layer_norm) for _ in range(depth)))
+    return nn.Sequential(
+        *(Block(width, heads, qkv_bias=True, norm_layer=layer_norm) for _ in range(depth))
+    )
 
 
 def learned(*shape: int, std: float = 0.02) -> nn.Parameter:

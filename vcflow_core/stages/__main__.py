@@ -22,7 +22,7 @@ from vcflow_core.progress import show_log
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 OUT_OF_MEMORY = (
     "the GPU ran out of memory. In training, set hardware.micro_batch to a few clips, which "
-    "leaves the gradients as they are; in generation, lower generation.diffusion.batch."
+    "leaves the gradients as they are; in generation, lower hardware.generation_batch."
 )
 
 

@@ -12,11 +12,12 @@ from vcflow_core.evaluation.tasks import score_tasks
 from vcflow_core.generation.manifest import read_manifest
 from vcflow_core.provenance import describe_files, versions
 from vcflow_core.settings import Evaluation
-from vcflow_core.store import Rows, Store, write_json
+from vcflow_core.store import Rows, Store, read_json, write_json
 from vcflow_core.weights import describe_model
 
 
 def run(
+    quality: list[Path],
     model: Path,
     decoded: Path,
     generated: list[Path],
@@ -46,7 +47,7 @@ def run(
     tokens = (Rows(clip, "last", rows)[:] - predictions["mean"][:]) / predictions["spread"][:]
     scores["metrics"] |= retrieval(predictions["embedding"][:], tokens)
     single = retrieval(predictions["embedding_single"][:], tokens)
-    scores["metrics"]["retrieval_top1_single"] = single["retrieval_top1"]
+    scores["metrics"] |= {f"{name}_single": s for name, s in single.items() if "top1" in name}
     names = manifest.targets.labels.concepts.names
     scores["metrics"] |= score_tasks(_labelled(predictions, labels, rows, names, judges))
 
@@ -65,6 +66,9 @@ def run(
         "stimuli": list(dict.fromkeys(each["video"] for each in described)),
         "clips": len(rows),
         "repeats": max(each["repeats"] for each in described),
+        "out_of_sync": [
+            run["bold"] for path in quality for run in read_json(path)["runs"] if run["out_of_sync"]
+        ],
     }
     provenance = {
         "models": {role: describe_model(*model) for role, model in models.items()},

@@ -17,5 +17,15 @@ def run(encoder: Path, decoder: Path, out: Path, description: dict[str, Any]) ->
             path.relative_to(folder).as_posix(): checksum(path)
             for path in sorted(folder.glob("*/*"))
         }
-        manifest = Manifest(format=FORMAT, versions=versions(), files=files, **description)
+        manifest = Manifest(
+            format=FORMAT, versions=versions(), files=files, **_anchored(description)
+        )
         write_json(folder / MANIFEST, manifest.model_dump(mode="json"))
+
+
+def _anchored(settings: Any, name: str = "") -> Any:
+    """With the local folders of pretrained models as absolute paths, for use from anywhere."""
+    if isinstance(settings, dict):
+        return {key: _anchored(value, key) for key, value in settings.items()}
+    local = name in ("model", "base", "motion", "control") and Path(settings).is_dir()
+    return str(Path(settings).absolute()) if local else settings

@@ -1,18 +1,10 @@
-"""Fetches every pretrained model first, so that a missing one fails early and nodes run offline."""
+"""Fetches a pretrained model, so that the jobs that use it can run offline."""
 
 from pathlib import Path
 
-from vcflow_core.errors import UserError, refuse
 from vcflow_core.store import write_json
-from vcflow_core.weights import locate
+from vcflow_core.weights import describe_model
 
 
-def run(out: Path, models: list[tuple[str, tuple[str, ...]]]) -> None:
-    folders, problems = {}, []
-    for model, files in models:
-        try:
-            folders[model] = str(locate(model, files))
-        except UserError as error:
-            problems.append(str(error))
-    refuse(problems)
-    write_json(out, folders)
+def run(out: Path, model: tuple[str, tuple[str, ...]]) -> None:
+    write_json(out, describe_model(*model))

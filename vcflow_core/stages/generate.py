@@ -21,6 +21,7 @@ def run(
     vae_model: str,
     diffusion: Diffusion | None,
     seed: int,
+    batch: int,
 ) -> None:
     predictions, generator = Store(decoded), load_generator(vae_model, diffusion, seed)
     arrays = {name: predictions[name] for name in INPUTS if name in predictions}
@@ -33,7 +34,7 @@ def run(
         return {"video": generator(predicted, captions, numbers)}
 
     with writing(out) as store:
-        for rows in in_batches(len(own), generator.batch, "generating"):
+        for rows in in_batches(len(own), batch, "generating"):
             video = kept(resume, rows, generate)["video"]
             scored = frames_on_screen(video.shape[1], arrays["latents"].shape[1])
             store.append(video=video, frames=video[:, scored])

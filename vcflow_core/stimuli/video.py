@@ -1,6 +1,7 @@
 """Videos and images as 2 s clips of a few frames."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -10,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.stimuli.media import is_image
+from vcflow_core.stimuli.media import is_image, media_files
 
 CLIP_SECONDS = 2
 MAX_HOURS = 24
@@ -71,6 +72,15 @@ def clip_count(path: Path) -> int:
             f"{path}: lasts {seconds:.2f} s, less than one clip of {CLIP_SECONDS} s. Leave it out."
         )
     return count
+
+
+def clip_counts(stimulus: Path) -> dict[Path, int]:
+    """By file. In a folder, one that gives no clip matters only if an event names it."""
+    counts = dict.fromkeys(media_files(stimulus), 0)
+    for file in counts:
+        with suppress(UserError) if stimulus.is_dir() else nullcontext():
+            counts[file] = clip_count(file)
+    return counts
 
 
 def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:

@@ -1,6 +1,6 @@
 """The training subjects' samples and their clips' targets, streamed as batches."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Cohort:
     ) -> list[Draw]:
         """An epoch: every repeat of these clips, with no clip twice in a batch."""
         draws = []
-        for viewers, group in self._by_viewers(clips).items():
+        for viewers, group in self._by_viewers(clips, sizes.clips).items():
             orders = {
                 (c, s): random.permutation(self.repeats[c][s]) for c in group for s in viewers
             }
@@ -60,10 +60,15 @@ class Cohort:
                         draws.append(Draw(who, some, np.array(rows), mixing))
         return [draws[index] for index in random.permutation(len(draws))]
 
-    def _by_viewers(self, clips: np.ndarray) -> dict[tuple[int, ...], list[int]]:
-        groups = defaultdict(list)
-        for clip in clips.tolist():
-            groups[tuple(self.repeats[clip])].append(clip)
+    def _by_viewers(self, clips: np.ndarray, batch: int) -> dict[tuple[int, ...], list[int]]:
+        """Clips that the same people saw. Rare company goes to each viewer's own group instead,
+        where the clip has enough others to be contrasted with."""
+        viewers = {clip: tuple(self.repeats[clip]) for clip in clips.tolist()}
+        sizes, groups = Counter(viewers.values()), defaultdict(list)
+        for clip, people in viewers.items():
+            rare = sizes[people] < min(batch, len(clips)) / 2
+            for group in [(person,) for person in people] if rare else [people]:
+                groups[group].append(clip)
         return groups
 
     def read(self, draw: Draw) -> dict[str, Tensor]:

@@ -6,6 +6,7 @@ agree share the output; a stage that is not listed here takes no settings.
 
 import hashlib
 import json
+import re
 from typing import Any
 
 from pydantic_core import to_jsonable_python
@@ -82,6 +83,10 @@ def as_json(value: object) -> str:
 
 def digest(value: object) -> str:
     return hashlib.sha256(as_json(value).encode()).hexdigest()[:8]
+
+
+def folder_name(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.]+", "_", text)[:60]
 
 
 def stage_keys(settings: Settings, has_pretraining: bool) -> dict[str, str]:

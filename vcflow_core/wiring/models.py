@@ -5,6 +5,7 @@ from pathlib import Path
 
 from vcflow_core.settings import Settings, WeightsFile
 from vcflow_core.weights import DIFFUSERS, OPEN_CLIP, STABLE_DIFFUSION, TRANSFORMERS
+from vcflow_core.wiring.keys import digest, folder_name
 
 Model = tuple[str, tuple[str, ...]]  # its name, and the files of it that are needed
 
@@ -44,12 +45,17 @@ def _one_file(weights: WeightsFile) -> Model:
     return weights.model, (weights.file,)
 
 
-def local_weights(settings: Settings, used_in: str) -> list[Path]:
-    """The files of the models in local folders that a job's settings, as JSON, name."""
-    return sorted(
-        file
-        for name, files in set(pretrained_models(settings).values())
-        if json.dumps(name) in used_in
-        for pattern in files
-        for file in Path(name).expanduser().glob(pattern)
-    )
+def models_named(settings: Settings, own_settings: str) -> list[Model]:
+    """Those that appear in a job's settings, given as JSON."""
+    models = set(pretrained_models(settings).values())
+    return sorted(model for model in models if json.dumps(model[0]) in own_settings)
+
+
+def model_key(model: Model) -> str:
+    return f"{folder_name(Path(model[0]).name)}-{digest(model)}"
+
+
+def local_weights(models: list[Model]) -> list[Path]:
+    """The files of those that are in local folders."""
+    patterns = ((Path(name).expanduser(), pattern) for name, files in models for pattern in files)
+    return sorted(file for folder, pattern in patterns for file in folder.glob(pattern))

@@ -41,6 +41,13 @@ def processes(settings: Settings) -> int:
     return settings.hardware.processes or max(1, settings.hardware.gpus)
 
 
+def hardware_of(rule: str, settings: Settings) -> dict[str, int | None]:
+    """The arguments that change how a job runs, but not its result."""
+    if rule in EPOCHS:
+        return {"processes": processes(settings), "micro_batch": settings.hardware.micro_batch}
+    return {"batch": settings.hardware.generation_batch} if rule == "generate" else {}
+
+
 def request(rule: str, settings: Settings, input_mb: float, attempt: int) -> dict[str, int]:
     needs, gpus, input_gb = NEEDS.get(rule, Needs()), settings.hardware.gpus, input_mb / 1000
     gigabytes = needs.gigabytes if gpus else min(needs.gigabytes, SMALL_MODELS_GIGABYTES)

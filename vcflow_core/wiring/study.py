@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -12,21 +11,22 @@ from vcflow_core.datasets.label_table import OwnLabel, read_label_table
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.layout import demo_runs
 from vcflow_core.datasets.table import read_runs
-from vcflow_core.errors import UserError, refuse
+from vcflow_core.errors import UserError, reading, refuse
 from vcflow_core.fmri.names import companions
 from vcflow_core.settings import Settings
 from vcflow_core.stimuli.media import media_files
 from vcflow_core.wiring.fingerprint import fingerprint
-from vcflow_core.wiring.keys import digest
+from vcflow_core.wiring.keys import digest, folder_name
 
 CHECKED = Path(".snakemake", "vcflow", "checked")  # holds the digest of what last passed
+ORIGIN = Path("work", "origin.json")
 files_of = cache(media_files)
 
 
 @cache
 def stimulus_name(path: Path) -> str:
     """Safe as a folder name, and different for two files of the same name."""
-    return f"{re.sub(r'[^A-Za-z0-9_.]+', '_', path.stem)[:60]}-{digest(str(path))}"
+    return f"{folder_name(path.stem)}-{digest(str(path))}"
 
 
 def identity(files: Iterable[Path]) -> str:
@@ -44,12 +44,13 @@ class Study:
         else:
             self.runs, problems = read_runs([Path(table).expanduser() for table in settings.runs])
             self._check(problems, list(variants.values()))
-        self._rows = defaultdict(list)
+        self._rows: dict[tuple[str, str], list[Run]] = defaultdict(list)
         for run in self.runs:
             self._rows[run.subject, run.split].append(run)
         self.everyone = sorted({run.subject for run in self.runs})
         self.stimuli = {stimulus_name(run.stimulus): run.stimulus for run in self.runs}
         self._labels: dict[str, dict[str, list[OwnLabel]]] = {}
+        self.simulated = any(run.simulated for run in self.runs)
         self._keep_simulated_apart()
 
     def _check(self, problems: list[str], variants: list[Settings]) -> None:
@@ -67,18 +68,22 @@ class Study:
             CHECKED.parent.mkdir(parents=True, exist_ok=True)
             CHECKED.write_text(state)
 
+    def mark_folder(self) -> None:
+        ORIGIN.parent.mkdir(exist_ok=True)
+        ORIGIN.write_text(json.dumps({"simulated": self.simulated}))
+
     def _keep_simulated_apart(self) -> None:
-        simulated = any(run.simulated for run in self.runs)
-        for path in Path("results").glob("*/model/model.json"):
-            earlier = json.loads(path.read_bytes()).get("simulated")
-            if earlier and not simulated:
+        for path in [*Path("results").glob("*/model/model.json"), *filter(Path.exists, [ORIGIN])]:
+            with reading(path, "JSON"):
+                earlier = json.loads(path.read_bytes()).get("simulated")
+            if earlier and not self.simulated:
                 raise UserError(
-                    f"{path.parents[1]} is from simulated data, and these runs are real. Give them "
-                    "a folder of their own with --directory, or delete results/."
+                    f"{path.parts[0]}/ is from simulated data, and these runs are real. Give them "
+                    "a folder of their own with --directory, or delete results/ and work/."
                 )
             if self.is_demo and not earlier:
                 raise UserError(
-                    f"{path.parents[1]} is from real data, and without `runs` the demo would "
+                    f"{path.parts[0]}/ is from real data, and without `runs` the demo would "
                     "replace it. Give --config runs=TABLE, or another --directory for the demo."
                 )
 

@@ -3,6 +3,11 @@
 PRETRAINERS = {
     digest(people): people for people in (STUDY.others(name, "pretrain") for name in STUDY.everyone)
 }
+MODELS = {
+    model_key(model): model
+    for settings in VARIANTS.values()
+    for model in pretrained_models(settings).values()
+}
 EXPERIMENTS = VARIANTS[""].experiments
 
 
@@ -10,11 +15,6 @@ def demo_files():
     folders = {str(run.stimulus) for run in STUDY.runs if run.events}
     named = {str(p) for run in STUDY.runs for p in (run.stimulus, run.bold, run.events) if p}
     return [directory(path) if path in folders else path for path in sorted(named)]
-
-
-def all_models(wildcards):
-    needed = {model for each in VARIANTS.values() for model in pretrained_models(each).values()}
-    return {"models": sorted(needed)}
 
 
 # fMRI. A job depends on its own rows of the run table, and on the columns that it reads.
@@ -39,9 +39,12 @@ def made_here(*columns):
     return paths
 
 
+def scan_files(wildcards):
+    return STUDY.files(rows(wildcards), "bold")
+
+
 def scans(wildcards):
-    runs = rows(wildcards)
-    return {"scans": distinct(Scan, runs), "identity": identity(STUDY.files(runs, "bold"))}
+    return {"scans": distinct(Scan, rows(wildcards)), "identity": identity(scan_files(wildcards))}
 
 
 def confounds(wildcards):
@@ -65,10 +68,12 @@ def stimulus_file(wildcards):
     return str(STUDY.stimuli[wildcards.stimulus]) if STUDY.is_demo else []
 
 
+def media(wildcards):
+    return [] if STUDY.is_demo else files_of(STUDY.stimuli[wildcards.stimulus])
+
+
 def stimulus(wildcards):
-    path = STUDY.stimuli[wildcards.stimulus]
-    run = next(run for run in STUDY.runs if run.stimulus == path)
-    return {"stimulus": str(path), "identity": identity(STUDY.files([run], "stimulus"))}
+    return {"stimulus": STUDY.stimuli[wildcards.stimulus], "identity": identity(media(wildcards))}
 
 
 def own_labels(wildcards):
@@ -98,6 +103,10 @@ def trainers(wildcards):
 
 def training_stimuli(wildcards):
     return STUDY.stimuli_of(trainers(wildcards), "train")
+
+
+def fold_subjects(wildcards):
+    return sorted({wildcards.subject, *trainers(wildcards)})
 
 
 def tested(wildcards):
@@ -154,8 +163,9 @@ def about_subject(wildcards):
 
 def model_description(wildcards):
     settings = settings_of(wildcards)
+    learnt = STUDY.training_runs(wildcards.subject, settings)
     kept = settings.model_dump(mode="json", include={"preset", "seed", "fmri", "targets", "generation"})
-    return {"description": {**kept, **simulated(wildcards), "trained_on": trainers(wildcards)}}
+    return {"description": {**kept, **simulated(wildcards), "trained_on": trainers(wildcards), "with_confounds": any(run.confounds for run in learnt)}}
 
 
 def result_description(wildcards):

@@ -13,9 +13,9 @@ from vcflow_core.progress import show_log
 from vcflow_core.wiring.fingerprint import fingerprint
 from vcflow_core.wiring.jobs import failures, use_this_python
 from vcflow_core.wiring.keys import as_json, digest, own_settings, stage_keys
-from vcflow_core.wiring.models import local_weights, pretrained_models
-from vcflow_core.wiring.resources import EPOCHS, processes, request
-from vcflow_core.wiring.study import Study, identity
+from vcflow_core.wiring.models import local_weights, model_key, models_named, pretrained_models
+from vcflow_core.wiring.resources import hardware_of, request
+from vcflow_core.wiring.study import Study, files_of, identity
 
 
 def plainly(function):
@@ -43,10 +43,9 @@ VARIANT_OF_KEY = {key: name for name in reversed(KEYS) for key in KEYS[name].val
 
 STAGE = (
     "printf '%s\\n' {params.job:q} {params.files:q}"
-    " | python -P -m vcflow_core.stages {rule} 2>&1 | tee {log:q} >&2"
+    " | python -P -m vcflow_core.stages {params.stage} 2>&1 | tee {log:q} >&2"
 )
 LIGHT, TORCH = "../../envs/light.yaml", "../../envs/torch.yaml"
-WEIGHTS = ancient("work/weights.json")  # wanted first, but a new model reruns only its users
 # Snakemake caps this at --cores. Two torch jobs at once would crawl, or share a GPU.
 ALL_CORES = 4096
 
@@ -58,6 +57,7 @@ wildcard_constraints:
     people="[0-9a-f]+",
     key="[0-9a-f]+",
     part="[0-9]+",
+    model="[^/]+",
     variant="(variants/[^/]+/)?",
 
 
@@ -89,6 +89,21 @@ def made_by(rule, name="out", **choices):
     return plainly(paths)
 
 
+def weights(rule):
+    """Input: the pretrained models that a rule's settings name.
+
+    No input here is `ancient`: when the job behind one reruns, Snakemake stops checking the
+    settings of everything after it.
+    """
+
+    def paths(wildcards):
+        settings = settings_of(wildcards)
+        models = models_named(settings, as_json(own_settings(rule, settings)))
+        return expand(rules.fetch_weights.output.out, model=list(map(model_key, models)))
+
+    return plainly(paths)
+
+
 def job(rule, more=lambda wildcards: {}):
     """Params: `job` is all that decides the result besides the inputs, and Snakemake watches it."""
 
@@ -96,31 +111,28 @@ def job(rule, more=lambda wildcards: {}):
         settings = settings_of(wildcards)
         own = own_settings(rule, settings)
         code = fingerprint(f"vcflow_core.stages.{rule}")
-        weights = identity(local_weights(settings, as_json(own)))
+        weights = identity(local_weights(models_named(settings, as_json(own))))
         return as_json({"code": [code, weights], **own, **more(wildcards)})
 
     def files(wildcards, input, output):
         """The named inputs and outputs. Unnamed inputs only have to be there."""
         named = {name: path for name, path in [*input.items(), *output.items()] if path}
-        if rule in EPOCHS:
-            settings = settings_of(wildcards)
-            micro_batch = settings.hardware.micro_batch
-            named["hardware"] = {"processes": processes(settings), "micro_batch": micro_batch}
-        return as_json(named)
+        return as_json({**named, "hardware": hardware_of(rule, VARIANTS[""])})
 
-    return {"job": plainly(describe), "files": files}
+    return {"stage": rule, "job": plainly(describe), "files": files}
 
 
-def needs(rule):
-    """Resources, for a cluster."""
+def needs(rule, reads=lambda wildcards: []):
+    """Resources, for a cluster. `reads` gives the user's files, which are no inputs."""
 
     def amount(name):
         def estimate(wildcards, input, attempt):
-            return request(rule, settings_of(wildcards), megabytes(input), attempt)[name]
+            size = megabytes([*input, *reads(wildcards)])
+            return request(rule, settings_of(wildcards), size, attempt)[name]
 
         return estimate
 
-    return {name: amount(name) for name in ("mem_mb", "runtime", "gpu")}
+    return {name: amount(name) for name in ("mem_mb", "runtime", "gpu")} | {"nodes": 1}
 
 
 def megabytes(paths):

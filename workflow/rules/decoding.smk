@@ -22,7 +22,7 @@ rule decode:
 rule generate:
     """Turn a share of the predictions into frames."""
     input:
-        WEIGHTS,
+        weights("generate"),
         decoded=made_by("decode"),
     output:
         out=directory("work/folds/{subject}/generated-{key}-{part}.zarr"),

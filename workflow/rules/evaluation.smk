@@ -1,7 +1,7 @@
 rule cache_truth:
     """Classify the true test clips, once for all subjects and variants."""
     input:
-        WEIGHTS,
+        weights("cache_truth"),
         clips=made_by("cut_clips"),
     output:
         out=directory("work/targets/{stimulus}/truth-{key}.zarr"),
@@ -44,9 +44,9 @@ rule fit_baselines:
 rule evaluate:
     """Score the decoded clips."""
     input:
-        WEIGHTS,
-        ancient(made_by("check_quality")),
+        weights("evaluate"),
         made_by("export_videos"),
+        quality=made_by("check_quality", variant="", subject=fold_subjects),
         model=made_by("export_model"),
         decoded=made_by("decode"),
         generated=made_by("generate", part=parts),
@@ -73,7 +73,7 @@ rule evaluate:
 rule score_baselines:
     """Decode and score the baselines' frames."""
     input:
-        WEIGHTS,
+        weights("score_baselines"),
         baselines=made_by("fit_baselines"),
         clips=made_by("cut_clips", stimulus=test_stimuli),
         truth=made_by("cache_truth", stimulus=test_stimuli),

@@ -9,7 +9,7 @@ rule align_surface:
     conda:
         LIGHT
     resources:
-        **needs("align_surface"),
+        **needs("align_surface", scan_files),
     params:
         **job("align_surface", scans),
     shell:

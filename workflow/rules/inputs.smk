@@ -1,17 +1,18 @@
 rule fetch_weights:
-    """Download the pretrained models."""
+    """Download a pretrained model. These go first, so that a missing one fails in seconds."""
     output:
-        out="work/weights.json",
+        out="work/weights/{model}.json",
     log:
-        "logs/fetch_weights.log",
-    localrule: True
+        "logs/fetch_weights/{model}.log",
     priority: 2
+    localrule: True
     conda:
         LIGHT
+    threads: ALL_CORES
     resources:
         **needs("fetch_weights"),
     params:
-        **job("fetch_weights", all_models),
+        **job("fetch_weights", lambda wildcards: {"model": MODELS[wildcards.model]}),
     shell:
         STAGE
 

@@ -9,7 +9,7 @@ rule cut_clips:
     conda:
         LIGHT
     resources:
-        **needs("cut_clips"),
+        **needs("cut_clips", media),
     params:
         **job("cut_clips", stimulus),
     shell:
@@ -19,7 +19,7 @@ rule cut_clips:
 rule cache_clip:
     """Embed the clips with CLIP."""
     input:
-        WEIGHTS,
+        weights("cache_clip"),
         clips=made_by("cut_clips"),
     output:
         out=directory("work/targets/{stimulus}/clip-{key}.zarr"),
@@ -39,7 +39,7 @@ rule cache_clip:
 rule cache_vae:
     """Encode the clips with the VAE."""
     input:
-        WEIGHTS,
+        weights("cache_vae"),
         clips=made_by("cut_clips"),
     output:
         out=directory("work/targets/{stimulus}/vae-{key}.zarr"),
@@ -59,7 +59,7 @@ rule cache_vae:
 rule label_clips:
     """Give each clip a caption, concepts and a key-object mask."""
     input:
-        WEIGHTS,
+        weights("label_clips"),
         clips=made_by("cut_clips"),
     output:
         out=directory("work/targets/{stimulus}/labels-{key}.zarr"),

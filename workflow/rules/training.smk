@@ -4,7 +4,7 @@
 rule pretrain:
     """Train the backbone on the `pretrain` rows."""
     input:
-        WEIGHTS,
+        weights("pretrain"),
         samples=made_by("shift_hrf", subject=pretrainers, split="pretrain"),
         clip=made_by("cache_clip", stimulus=pretraining_stimuli),
     output:
@@ -25,7 +25,7 @@ rule pretrain:
 rule train_encoder:
     """Train the Brain Model, SARA and the prior on the other subjects."""
     input:
-        WEIGHTS,
+        weights("train_encoder"),
         samples=made_by("shift_hrf", subject=trainers, split="train"),
         clip=made_by("cache_clip", stimulus=training_stimuli),
         pretrained=pretrained_encoder,
@@ -47,7 +47,7 @@ rule train_encoder:
 rule train_decoder:
     """Train HCAM and HED on the other subjects."""
     input:
-        WEIGHTS,
+        weights("train_decoder"),
         encoder=made_by("train_encoder"),
         samples=made_by("shift_hrf", subject=trainers, split="train"),
         clip=made_by("cache_clip", stimulus=training_stimuli),
