@@ -1,4 +1,4 @@
-"""VCFlow: `snakemake --cores 8 results/sub1/metrics.json` trains without sub1 and decodes sub1."""
+# VCFlow: `snakemake --cores 8 results/sub1/metrics.json` trains without sub1 and decodes sub1.
 
 from snakemake.utils import min_version
 
@@ -26,7 +26,9 @@ rule all:
 rule ablations:
     input:
         "results/ablations.tsv",
-        expand("results/{name}.tsv", name=[n for n, e in EXPERIMENTS.items() if not e.every_subject]),
+        expand(
+            "results/{name}.tsv", name=[n for n, e in EXPERIMENTS.items() if not e.every_subject]
+        ),
 
 
 onstart:

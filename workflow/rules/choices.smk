@@ -1,4 +1,4 @@
-"""Functions of the wildcards: whose runs and which stimuli a job takes, and what it is told."""
+# Functions of the wildcards: whose runs and which stimuli a job takes, and what it is told.
 
 PRETRAINERS = {
     digest(people): people for people in (STUDY.others(name, "pretrain") for name in STUDY.everyone)
@@ -164,8 +164,17 @@ def about_subject(wildcards):
 def model_description(wildcards):
     settings = settings_of(wildcards)
     learnt = STUDY.training_runs(wildcards.subject, settings)
-    kept = settings.model_dump(mode="json", include={"preset", "seed", "fmri", "targets", "generation"})
-    return {"description": {**kept, **simulated(wildcards), "trained_on": trainers(wildcards), "with_confounds": any(run.confounds for run in learnt)}}
+    kept = settings.model_dump(
+        mode="json", include={"preset", "seed", "fmri", "targets", "generation"}
+    )
+    return {
+        "description": {
+            **kept,
+            **simulated(wildcards),
+            "trained_on": trainers(wildcards),
+            "with_confounds": any(run.confounds for run in learnt),
+        }
+    }
 
 
 def result_description(wildcards):
@@ -195,5 +204,7 @@ def compared(wildcards):
 
 
 def compared_results(wildcards):
-    folders = [f"variants/{name}/{subject}" if name else subject for name, subject in compared(wildcards)]
+    folders = [
+        f"variants/{name}/{subject}" if name else subject for name, subject in compared(wildcards)
+    ]
     return expand("results/{folder}/metrics.json", folder=folders)

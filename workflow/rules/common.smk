@@ -1,4 +1,4 @@
-"""The settings, the runs, and how a rule finds its inputs and hands its job to the package."""
+# The settings, the runs, and how a rule finds its inputs and hands its job to the package.
 
 import re
 import sys

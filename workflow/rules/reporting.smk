@@ -82,6 +82,9 @@ rule compare_variants:
     resources:
         **needs("compare_variants"),
     params:
-        **job("compare_variants", lambda wildcards: {"variants": [name for name, _ in compared(wildcards)]}),
+        **job(
+            "compare_variants",
+            lambda wildcards: {"variants": [name for name, _ in compared(wildcards)]},
+        ),
     shell:
         STAGE

@@ -1,4 +1,4 @@
-"""The held-out subject's files are no input of any rule here."""
+# The held-out subject's files are no input of any rule here.
 
 
 rule pretrain:
