@@ -16,7 +16,7 @@ fmri:
       early: [V1, V2, V3, V4]
       ventral: [FFC, PIT, V8, VMV1, VMV2, VMV3, VVC, PHA1, PHA2, PHA3, TE2p, LO1, LO2, LO3, PH]
       dorsal: [V3A, V3B, V6, V6A, V7, IPS1, FST, MT, MST, V3CD, V4t, IP0]
-  detrend_order: 4  # polynomial removed from each run; at most one order per 10 volumes
+  detrend_order: 4  # polynomial removed from each run; at most 1, plus 1 for each 150 s
   confounds: [trans_x, trans_y, trans_z, rot_x, rot_y, rot_z]  # columns of a run's `confounds` file
   lag_seconds: 6  # haemodynamic delay
 

@@ -53,10 +53,16 @@ def test_zscoring_matches_nilearn(tmp_path):
     table = "trans_x\tother\trot_z\n" + "".join(f"{a}\tn/a\t{b}\n" for a, b in motion)
     (tmp_path / "c.tsv").write_text(table)
     confounds = read_confounds(tmp_path / "c.tsv", ["trans_x", "rot_z"], 60)
-    found = zscore(Bold(data.astype("f4"), 2, ""), 4, confounds).data
+    found = zscore(Bold(data.astype("f4"), 8, ""), 4, confounds).data
     regressors = np.hstack([time ** np.arange(1, 5), motion])
     expected = clean(data, detrend=False, confounds=regressors, standardize=None)
     np.testing.assert_allclose(found, (expected - expected.mean(0)) / expected.std(0), atol=1e-3)
+
+
+def test_a_short_run_loses_no_more_than_its_linear_trend():
+    slow = np.linspace(-1, 1, 60, dtype="f4")[:, None] ** 2
+    found = zscore(Bold(slow, 2, ""), 4).data
+    np.testing.assert_allclose(found, (slow - slow.mean()) / slow.std(), atol=1e-4)
 
 
 def test_an_na_in_the_first_row_of_confounds_is_their_mean(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from vcflow_core.fmri.bold import Bold
 
-VOLUMES_PER_ORDER = 10  # a higher order would fit the signal of a short run
+SECONDS_PER_ORDER = 150  # as in AFNI; a higher order would fit the signal of a short run
 
 
 def zscore(run: Bold, detrend_order: int, confounds: np.ndarray | None = None) -> Bold:
@@ -15,7 +15,7 @@ def zscore(run: Bold, detrend_order: int, confounds: np.ndarray | None = None) -
     Missing vertices become zero, and so do those that hold nothing but the trend.
     """
     volumes = len(run.data)
-    order = min(detrend_order, volumes // VOLUMES_PER_ORDER)
+    order = min(detrend_order, 1 + int(volumes * run.tr // SECONDS_PER_ORDER), max(0, volumes - 3))
     design = np.polynomial.legendre.legvander(np.linspace(-1, 1, volumes), order)
     if confounds is not None:
         design = np.hstack([design, confounds])

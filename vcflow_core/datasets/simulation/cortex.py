@@ -12,7 +12,7 @@ from vcflow_core.fmri.atlas import HEMISPHERE, columns_of, surface, visual_verti
 from vcflow_core.settings import VISUAL_AREAS
 
 GRID = 16  # cells along each side of the visual field
-SURROUND = 0.75  # how much of the whole field's mean suppresses a receptive field
+SURROUND = 0.5  # how much of the whole field's mean suppresses a receptive field
 EARLY = ("V1", "V2", "V3", "V4")
 OBJECT_AREAS = ("FFC", "PIT", "V8", "VVC", "TE2p")
 SCENE_AREAS = ("VMV1", "VMV2", "VMV3", "PHA1", "PHA2", "PHA3")
@@ -83,10 +83,10 @@ def _motion(frames: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
 class Template:
     def __init__(self, random: np.random.Generator) -> None:
         self.centres = _retinotopy()
-        self.form = smooth_fields(5, 3, random)
+        self.form = smooth_fields(5, 5, random)
         self.direction = np.exp(smooth_fields(4, 3, random))
-        self.objects = smooth_fields(len(OBJECTS), 4, random)
-        self.scenes = smooth_fields(len(SCENES), 4, random)
+        self.objects = smooth_fields(len(OBJECTS), 7, random)
+        self.scenes = smooth_fields(len(SCENES), 7, random)
 
     def respond(self, movie: Movie) -> np.ndarray:
         """Neural activity (T, 8921), before any haemodynamics."""

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 from skimage import data
 
-SIDE, FPS, SHOT_SECONDS = 128, 3, 6
+SIDE, FPS, SHOT_SECONDS = 128, 3, 10
 OBJECT_SIDE = 60
 # Photograph, box (left, top, right, bottom), and for a grey one the colours of black and white.
 OBJECTS = (

@@ -8,6 +8,7 @@ from vcflow_core.datasets.simulation.cortex import positions, smooth_fields
 from vcflow_core.settings import Demo
 
 TR = 2.0
+DRIFT_SECONDS = np.array([900, 1800, 3600])  # periods
 TAIL_SECONDS = 16  # of scanning after the stimulus ends
 
 
@@ -38,6 +39,8 @@ class Person:
         noise = 0.7 * random.standard_normal(signal.shape, np.float32)
         noise += 0.6 * smooth_fields(volumes, 4, random) + 0.4 * smooth_fields(volumes, 30, random)
         noise[1:] = 0.95 * noise[1:] + 0.3 * noise[:-1]
-        slow = np.polynomial.legendre.legvander(np.linspace(-1, 1, volumes), 3)[:, 1:]
+        slow = np.sin(
+            2 * np.pi * (np.arange(volumes)[:, None] * TR / DRIFT_SECONDS + random.random(3))
+        )
         drift = slow @ smooth_fields(3, 20, random)
         return np.asarray(self.baseline + 10 * (signal + self.noise * noise + 2 * drift))
