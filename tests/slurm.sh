@@ -58,7 +58,7 @@ HF_HUB_OFFLINE=1 timeout 1800 "$bin/vcflow" run results/sub1/metrics.json --prof
   --configfile study.yaml --config 'hardware={gpus: 1}' 'training={use_pretraining: false}' \
   --max-threads 2 --retries 0 --slurm-no-account --slurm-status-command squeue \
   --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1 \
-  >"$work/run.log" 2>&1 || { tail -n 60 "$work/run.log" "$work/slurmd.log"; exit 1; }
+  >"$work/run.log" 2>&1 || { tail -n 30 "$work/run.log" .snakemake/slurm_logs/*/*/*.log; exit 1; }
 
 squeue --noheader --states all --Format 'State:12,tres-per-job:20,Comment:120' >"$work/jobs"
 grep -Eq 'COMPLETED +gres.gpu.1 +rule_train_decoder' "$work/jobs"

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from vcflow_core.errors import UserError, refuse
 from vcflow_core.settings import Settings
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).resolve().parent  # jobs reach it through a link
 # A wheel carries the workflow inside the package; a checkout has it beside the package.
 PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parent
 PRESETS = PIPELINE / "workflow" / "presets"

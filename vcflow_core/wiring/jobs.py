@@ -8,7 +8,7 @@ from pathlib import Path
 from vcflow_core.errors import FAILURE_MARK
 from vcflow_core.wiring.keys import digest
 
-PACKAGE = Path(__file__).parents[1]
+PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def use_this_python() -> None:
