@@ -191,3 +191,15 @@ def test_a_killed_workflow_resumes_to_the_same_weights_and_scores(finished, copy
             finished / "results/sub1" / name
         ).read_bytes()
     assert not list(copy.glob("work/folds/sub1/.*"))
+
+
+def test_two_processes_train_as_one_does(finished, copy):
+    shared = {"hardware": {"processes": 2, "micro_batch": 2}}
+    study.snakemake(
+        copy, "results/sub1/model", settings=shared, options=["--forcerun", "train_decoder"]
+    )
+    alone, together = (
+        json.loads((folder / "results/sub1/model/decoder/history.json").read_text())[-1]
+        for folder in (finished, copy)
+    )
+    assert together["validation"] == pytest.approx(alone["validation"], rel=0.01)
