@@ -177,7 +177,8 @@ def test_a_killed_workflow_resumes_to_the_same_weights_and_scores(finished, copy
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        while not any(copy.glob(sign)):
+        output = sign.replace("/.", "/").partition(".")[0]  # if the sign came and went unseen
+        while not any(copy.glob(sign)) and not any(copy.glob(output)):
             assert started.poll() is None, f"ended before {sign} was seen"
             time.sleep(0.005)
         time.sleep(delay)
