@@ -8,7 +8,7 @@ from PIL import Image
 
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.cortex import Template
-from vcflow_core.datasets.simulation.layout import ONSET_SECONDS, demo_runs
+from vcflow_core.datasets.simulation.layout import ONSET_SECONDS, demo_runs, segments
 from vcflow_core.datasets.simulation.movie import FPS, Movie, render, render_stills
 from vcflow_core.datasets.simulation.person import TR, Person
 from vcflow_core.datasets.table import write_runs
@@ -23,22 +23,25 @@ IMAGE_SECONDS = 6
 
 def simulate(demo: Demo, folder: Path) -> None:
     runs, random = demo_runs(demo, folder), np.random.default_rng(demo.seed)
-    template, activity = Template(random), {}
-    for split, stimulus in {run.split: run.stimulus for run in runs if not run.events}.items():
-        movie = render(getattr(demo, split).clips * CLIP_SECONDS, split == "test", random)
-        write_mp4(stimulus, movie.frames, FPS)
-        activity[split] = template.respond(movie)
-    stills = render_stills(demo.pretrain.images, random)
+    template, clips = Template(random), segments(demo, "train") | segments(demo, "test")
+    people = {name: Person(demo, random) for name in dict.fromkeys(run.subject for run in runs)}
 
-    for _, own in groupby(runs, lambda run: run.subject):
-        person = Person(demo, random)
-        for split, (first, *others) in groupby(own, lambda run: run.split):
-            seen = (
-                template.respond(_show(stills, first, random)) if first.events else activity[split]
-            )
-            signal = person.signal(seen, ONSET_SECONDS + (np.arange(len(seen)) + 0.5) / FPS)
-            for run in (first, *others):
-                write_dtseries(run.bold, person.scan(signal), TR)
+    def scan(viewings: list[Run], movie: Movie) -> None:
+        activity = template.respond(movie)
+        times = ONSET_SECONDS + (np.arange(len(activity)) + 0.5) / FPS
+        for subject, repeats in groupby(viewings, lambda run: run.subject):
+            signal = people[subject].signal(activity, times)
+            for run in repeats:
+                write_dtseries(run.bold, people[subject].scan(signal), TR)
+
+    for segment, count in clips.items():
+        viewings = [run for run in runs if run.stimulus.stem == f"simulated_{segment}"]
+        movie = render(count * CLIP_SECONDS, viewings[0].split == "test", random)
+        write_mp4(viewings[0].stimulus, movie.frames, FPS)
+        scan(viewings, movie)
+    stills = render_stills(demo.pretrain.images, random)
+    for run in (run for run in runs if run.events):
+        scan([run], _show(stills, run, random))
 
     with (folder / "runs.tsv").open("w", encoding="utf-8") as table:
         write_runs(table, demo_runs(demo, Path()))

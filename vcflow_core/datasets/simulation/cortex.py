@@ -4,6 +4,8 @@ Early areas have receptive fields for brightness, colour, contrast and flicker, 
 motion energy, and ventral areas prefer objects or scenes. No pretrained model is involved.
 """
 
+from functools import cache
+
 import numpy as np
 from scipy.stats import rankdata
 
@@ -19,6 +21,7 @@ SCENE_AREAS = ("VMV1", "VMV2", "VMV3", "PHA1", "PHA2", "PHA3")
 DORSAL = tuple(area for area in VISUAL_AREAS if area not in EARLY + OBJECT_AREAS + SCENE_AREAS)
 
 
+@cache
 def positions() -> np.ndarray:
     """(8921, 3) in mm, on the inflated surface, where distance follows the cortical sheet."""
     points = surface("very_inflated_MSMAll")[0][visual_vertices()]

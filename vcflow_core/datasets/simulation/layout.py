@@ -7,6 +7,16 @@ from vcflow_core.settings import Demo
 
 FOLDER = Path("demo")
 ONSET_SECONDS = 4.0
+SEGMENT_CLIPS = 400  # at most; a longer movie is shown in several runs, as in a real study
+
+
+def segments(demo: Demo, split: Split) -> dict[str, int]:
+    """The name of each part of a split's movie, and its clips."""
+    clips = getattr(demo, split).clips
+    count = -(-clips // SEGMENT_CLIPS)
+    return {
+        f"{split}{part + 1 if count > 1 else ''}": (clips + part) // count for part in range(count)
+    }
 
 
 def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
@@ -15,13 +25,14 @@ def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
         Run(
             subject=f"sub{person}",
             split=split,
-            stimulus=folder / f"simulated_{split}.mp4",
-            bold=folder / f"sub{person}_{split}_{repeat}.dtseries.nii",
+            stimulus=folder / f"simulated_{segment}.mp4",
+            bold=folder / f"sub{person}_{segment}_{repeat}.dtseries.nii",
             onset=ONSET_SECONDS,
             simulated=True,
         )
-        for person in range(1, demo.subjects + 1)
         for split, count in repeats.items()
+        for segment in segments(demo, split)
+        for person in range(1, demo.subjects + 1)
         for repeat in range(1, count + 1)
     ]
     looking = [
