@@ -22,7 +22,7 @@ from vcflow_core.evaluation.interpretation import cortical_map
 from vcflow_core.evaluation.nway import n_way
 from vcflow_core.evaluation.protocols import clip_pcc
 from vcflow_core.evaluation.quality import synchrony
-from vcflow_core.evaluation.retrieval import retrieval
+from vcflow_core.evaluation.retrieval import cosines, retrieval
 from vcflow_core.evaluation.summary import table
 from vcflow_core.evaluation.tasks import overlap
 from vcflow_core.stimuli.video import clip_times
@@ -89,15 +89,16 @@ def test_clip_pcc_takes_adjacent_frames_or_all_pairs():
     assert clip_pcc(frames, adjacent_only=False) == pytest.approx([(0.6 + 0.8 + 0) / 3])
 
 
-def test_retrieval_counts_as_a_loop_does(random):
+def test_retrieval_counts_as_a_loop_does(random, monkeypatch):
+    monkeypatch.setattr("vcflow_core.evaluation.retrieval.BLOCK", 10)
     truth = random.standard_normal((23, 2, 4))
     predicted = truth + random.standard_normal(truth.shape)
     cosine = [[(a * b).sum() / np.linalg.norm(b) for b in truth] for a in predicted]
     beaten = np.array([sum(row[n] > other for other in row) for n, row in enumerate(cosine)])
-    found = retrieval(predicted, truth)
+    found = retrieval(cosines(predicted, 2 * truth + 1, mean=1, spread=2))
     assert found["retrieval_top1"]["value"] == pytest.approx((beaten == 22).mean())
     assert found["retrieval_2way"]["value"] == pytest.approx(beaten.mean() / 22)
-    constant = retrieval(0 * predicted, truth)
+    constant = retrieval(cosines(0 * predicted, truth))
     assert [score["value"] for score in constant.values()] == pytest.approx([1 / 23, 0.5])
 
 

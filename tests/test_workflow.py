@@ -42,6 +42,7 @@ def test_a_fold_leaves_exactly_these_results(finished):
     } == {
         *(
             "metrics.json",
+            "retrieval.json",
             "baselines.json",
             "report.html",
             "clips.tsv",

@@ -4,6 +4,9 @@ import numpy as np
 
 from vcflow_core.evaluation.blocks import Score, score_in_blocks
 from vcflow_core.evaluation.nway import beats_distractors
+from vcflow_core.store import Table
+
+BLOCK = 128  # embeddings in memory at a time; one of `paper` takes 1.7 MB
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -12,9 +15,21 @@ def unit_rows(values: np.ndarray) -> np.ndarray:
     return flat
 
 
-def retrieval(predicted: np.ndarray, truth: np.ndarray) -> dict[str, Score]:
-    """By the cosine between embeddings (n, ...). Chance is 1 / n for top-1 and 1 / 2 for 2-way."""
-    similarity = (unit_rows(predicted) @ unit_rows(truth).T).round(6)  # identical clips must tie
+def cosines(
+    predicted: Table, truth: Table, mean: np.ndarray | float = 0, spread: np.ndarray | float = 1
+) -> np.ndarray:
+    """(n, n), between predicted embeddings (n, ...) and the true ones, once standardised."""
+    blocks = [slice(at, at + BLOCK) for at in range(0, len(truth), BLOCK)]
+    found = np.empty((len(truth), len(truth)), np.float32)
+    for columns in blocks:
+        true = unit_rows((truth[columns] - mean) / spread)
+        for rows in blocks:
+            found[rows, columns] = unit_rows(predicted[rows]) @ true.T
+    return found.round(6)  # identical clips must tie
+
+
+def retrieval(similarity: np.ndarray) -> dict[str, Score]:
+    """From decoded by true clips (n, n). Chance is 1 / n for top-1 and 1 / 2 for 2-way."""
     clips = len(similarity)
 
     def pair_scores(rows: np.ndarray) -> dict[str, np.ndarray]:

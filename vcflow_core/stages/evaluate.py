@@ -7,7 +7,6 @@ import numpy as np
 
 from vcflow_core.evaluation.judges import FEATURES, Judges
 from vcflow_core.evaluation.protocols import score_clips
-from vcflow_core.evaluation.retrieval import retrieval
 from vcflow_core.evaluation.tasks import score_tasks
 from vcflow_core.generation.manifest import read_manifest
 from vcflow_core.provenance import describe_files, versions
@@ -21,9 +20,8 @@ def run(
     model: Path,
     decoded: Path,
     generated: list[Path],
-    baselines: Path,
+    retrieval: Path,
     clips: list[Path],
-    clip: list[Path],
     labels: list[Path],
     truth: list[Path],
     out: Path,
@@ -44,19 +42,11 @@ def run(
         frames, Rows(clips, "frames", rows), judges.features(frames), true_features
     )
 
-    tokens = (Rows(clip, "last", rows)[:] - predictions["mean"][:]) / predictions["spread"][:]
-    scores["metrics"] |= retrieval(predictions["embedding"][:], tokens)
-    single = retrieval(predictions["embedding_single"][:], tokens)
-    scores["metrics"] |= {f"{name}_single": s for name, s in single.items() if "top1" in name}
-    names = manifest.targets.labels.concepts.names
+    retrieved, names = read_json(retrieval), manifest.targets.labels.concepts.names
+    scores["metrics"] |= retrieved["metrics"]
     scores["metrics"] |= score_tasks(_labelled(predictions, labels, rows, names, judges))
+    scores["baselines"] = retrieved["baselines"]
 
-    simpler = Store(baselines)
-    scores["baselines"] = {
-        "ridge": retrieval(simpler["ridge_embedding"][:], tokens),
-        "nearest": retrieval(simpler["nearest_embedding"][:], tokens),
-        "mean": retrieval(np.zeros(tokens.shape, np.float16), tokens),
-    }
     about = {
         "subject": subject,
         "trained_on": manifest.trained_on,

@@ -41,6 +41,26 @@ rule fit_baselines:
         STAGE
 
 
+rule score_retrieval:
+    """Find each test clip among the others, from the predicted embeddings."""
+    input:
+        decoded=made_by("decode"),
+        baselines=made_by("fit_baselines"),
+        clip=made_by("cache_clip", stimulus=test_stimuli),
+    output:
+        out="results/{variant}{subject}/retrieval.json",
+    log:
+        "logs/score_retrieval/{variant}{subject}.log",
+    conda:
+        LIGHT
+    resources:
+        **needs("score_retrieval"),
+    params:
+        **job("score_retrieval", simulated),
+    shell:
+        STAGE
+
+
 rule evaluate:
     """Score the decoded clips."""
     input:
@@ -50,9 +70,8 @@ rule evaluate:
         model=made_by("export_model"),
         decoded=made_by("decode"),
         generated=made_by("generate", part=parts),
-        baselines=made_by("fit_baselines"),
+        retrieval=made_by("score_retrieval"),
         clips=made_by("cut_clips", stimulus=test_stimuli),
-        clip=made_by("cache_clip", stimulus=test_stimuli),
         labels=made_by("label_clips", stimulus=test_stimuli),
         truth=made_by("cache_truth", stimulus=test_stimuli),
     output:
