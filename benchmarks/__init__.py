@@ -1,0 +1,1 @@
+"""Speed beside peers, and accuracy beside the paper's recipe."""
