@@ -5,8 +5,9 @@ from functools import cache
 from typing import TypeVar
 
 import torch
+from torch import nn
 
-Module = TypeVar("Module", bound=torch.nn.Module)
+Module = TypeVar("Module", bound=nn.Module)
 
 
 @cache
@@ -38,6 +39,14 @@ def gpu_precision() -> torch.autocast:
 
 def frozen(model: Module) -> Module:
     return model.to(device()).eval().requires_grad_(False)
+
+
+def fast(model: Module) -> Module:
+    """A frozen model that only runs under `fast_precision`, which would round these at each call."""
+    for layer in model.modules() if has_bf16() else ():
+        if isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d | nn.MultiheadAttention):
+            layer.bfloat16()
+    return model
 
 
 def batch_size(frames_per_item: int = 1) -> int:

@@ -14,7 +14,7 @@ from transformers import (
 )
 
 from vcflow_core import settings
-from vcflow_core.hardware import batch_size, fast_precision
+from vcflow_core.hardware import batch_size, fast, fast_precision
 from vcflow_core.progress import in_batches
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
@@ -28,7 +28,7 @@ class Classifier:
     """Sees the whole picture, scaled to its input size."""
 
     def __init__(self, kind: type, name: str, **config: Any) -> None:
-        self.model = load_model(kind, name, **config)
+        self.model = fast(load_model(kind, name, **config))
         self.processor = load_processor(AutoImageProcessor, name)
 
     def __call__(self, pixels: Tensor) -> Tensor:

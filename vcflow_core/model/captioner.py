@@ -24,6 +24,7 @@ class Captioner(nn.Module):
         config |= {"bos_token_id": 0, "eos_token_id": 0}
         if not sizes.finetune:
             config |= {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
+            config |= {"attn_implementation": "eager"}  # the faster for a few tokens on a CPU
         self.gpt2 = GPT2Model(GPT2Config(**config)).requires_grad_(sizes.finetune)
         self.language, width = language, self.gpt2.config.n_embd
         self.prefix = nn.Sequential(
@@ -42,6 +43,7 @@ class Captioner(nn.Module):
     def forward(self, brain: Tensor, words: Tensor) -> Tensor:
         """Logits (n, T, vocabulary) for each of the words (n, T), given those before it."""
         inputs = torch.cat([self.prefix(brain), self.gpt2.wte(words[:, :-1].clamp(min=0))], dim=1)
+        inputs = inputs.to(self.gpt2.dtype)
         # Given no mask, transformers reads values back from the device to choose one.
         causal = inputs.new_full((1, 1, inputs.shape[1], inputs.shape[1]), -torch.inf).triu(1)
         hidden = self.gpt2(inputs_embeds=inputs, attention_mask=causal, use_cache=False)[0]
@@ -49,7 +51,7 @@ class Captioner(nn.Module):
 
     def write(self, brain: Tensor) -> list[list[int]]:
         """The greedy caption for each mean ventral feature (n, W), as the tokenizer's ids."""
-        inputs, cache = self.prefix(brain), None
+        inputs, cache = self.prefix(brain).to(self.gpt2.dtype), None
         words = brain.new_zeros((len(brain), 0), dtype=torch.long)
         while words.shape[1] < self.language.longest and not (words == 0).any(dim=1).all():
             output = self.gpt2(inputs_embeds=inputs, cache=cache, use_cache=True)

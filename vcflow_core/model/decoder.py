@@ -143,7 +143,12 @@ class Decoder(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """Outputs (n, ...) for any of the prepared samples (n, ...)."""
-        features = self.features(inputs["bold"], inputs["tokens"], inputs["shown"])
+        aligned, count = [name for name in STREAMS if name in self.tasks], len(inputs["bold"])
+        # The alignments take the mixed samples, which go through in one pass with the plain ones.
+        kinds = ("", "mixed_") if aligned and self.config.contrast.mixed_share else ("",)
+        bold, tokens = (torch.cat([inputs[k + name] for k in kinds]) for name in ("bold", "tokens"))
+        both = self.features(bold, tokens, inputs["shown"].repeat(len(kinds), 1, 1))
+        features = {name: each[:count] for name, each in both.items()}
         outputs = self.explicit(features)
         if self.captioner:
             some = inputs.get("captioned", slice(None))
@@ -151,10 +156,7 @@ class Decoder(nn.Module):
             outputs["caption"] = ventral.new_zeros(len(inputs["words"]), dtype=torch.float)
             if len(words):
                 outputs["caption"][some] = losses.caption(self.captioner(ventral, words), words)
-        if aligned := [name for name in STREAMS if name in self.tasks]:
-            mixed = self.features(inputs["mixed_bold"], inputs["mixed_tokens"], inputs["shown"])
-            outputs |= {name: self._in_clip_space(name, mixed[name]) for name in aligned}
-        return outputs
+        return outputs | {name: self._in_clip_space(name, both[name][-count:]) for name in aligned}
 
     def losses(self, outputs: dict[str, Tensor], batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """HCAM's alignments and those of Eq. 8, from outputs (S, B, ...) and targets (B, ...)."""

@@ -3,6 +3,7 @@
 The first line holds all that decides the result. The second holds files and hardware.
 """
 
+import gc
 import inspect
 import json
 import os
@@ -10,6 +11,7 @@ import subprocess
 import sys
 import traceback
 from collections.abc import Callable
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -33,8 +35,12 @@ def limit_threads(processes: int) -> None:
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(max(1, threads // processes))))
 
 
+@cache
 def stage(rule: str) -> Callable[..., None]:
+    gc.disable()  # or it would search torch's and transformers' objects over and over as they load
     run: Callable[..., None] = validate_call(import_module(f"vcflow_core.stages.{rule}").run)
+    gc.freeze()
+    gc.enable()
     return run
 
 
@@ -42,10 +48,12 @@ def run_job(rule: str, job: dict[str, Any], files: dict[str, Any]) -> None:
     hardware = files.pop("hardware", {})
     processes = hardware.pop("processes", 1)
     limit_threads(processes)  # before numpy or torch loads
-    # `code` and `identity` are only there to be compared with an earlier job's.
-    arguments = {name: value for name, value in job.items() if name not in ("code", "identity")}
+    parameters = inspect.signature(stage(rule)).parameters
+    # To most stages, `code` and `identity` are only there to be compared with an earlier job's.
+    unused = {"code", "identity"} - set(parameters)
+    arguments = {name: value for name, value in job.items() if name not in unused}
     arguments |= files | hardware
-    if "resume" not in inspect.signature(stage(rule)).parameters:
+    if "resume" not in parameters:
         return stage(rule)(**arguments)
 
     from vcflow_core.resume import resumable

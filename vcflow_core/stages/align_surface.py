@@ -3,12 +3,16 @@
 from pathlib import Path
 
 from vcflow_core.datasets.run import Scan
-from vcflow_core.fmri.bold import write_runs
+from vcflow_core.digests import identity
+from vcflow_core.fmri.names import companions
 from vcflow_core.fmri.readers import read_bold
-from vcflow_core.progress import track
+from vcflow_core.fmri.shelf import write_runs
 
 
-def run(out: Path, scans: list[Scan]) -> None:
+def run(out: Path, code: list[str], scans: list[Scan]) -> None:
     write_runs(
-        out, (read_bold(scan.bold, scan.tr, scan.surfaces) for scan in track(scans, "reading"))
+        out,
+        {str(scan.bold): scan for scan in scans},
+        lambda scan: read_bold(scan.bold, scan.tr, scan.surfaces),
+        lambda scan: [code, identity([scan.bold, *companions(scan.bold, scan.surfaces)])],
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from vcflow_core.evaluation.figures import draw_quality
 from vcflow_core.evaluation.quality import Sums, VertexCorrelation, by_area, synchrony
-from vcflow_core.fmri.bold import read_runs
+from vcflow_core.fmri.shelf import read_run, run_stores
 from vcflow_core.progress import log, track
 from vcflow_core.store import Store, write_json
 
@@ -41,6 +41,7 @@ def run(
     others: Sequence[Path] = (),
 ) -> None:
     stimuli = {stimulus for path in samples for stimulus in Store(path).attrs["stimuli"]}
+    scans = {scan: store for index in zscored for scan, store in run_stores(index).items()}
     reliability, agreement, alive, runs = VertexCorrelation(), VertexCorrelation(), [], []
     for stimulus in track(sorted(stimuli), "comparing"):
         own, theirs = _sums(samples, stimulus), _sums(others, stimulus)
@@ -48,7 +49,7 @@ def run(
             repeats, people = own.rows(showing["clips"]) - bold, theirs.rows(showing["clips"])
             reliability.add(bold, repeats)
             agreement.add(bold, people)
-            scan = next(scan for path in zscored for scan in read_runs(path, showing["bold"]))
+            scan = read_run(scans[showing["bold"]])
             alive.append(scan.data.any(axis=0))
             found = synchrony(scan, np.array(showing["times"]), repeats + people, lag_seconds)
             runs.append({"bold": scan.path, "stimulus": stimulus, **found})

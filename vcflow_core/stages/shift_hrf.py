@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vcflow_core.datasets.presentations import catalogue, presentations
 from vcflow_core.datasets.run import Showing
-from vcflow_core.fmri.bold import read_runs
+from vcflow_core.fmri.shelf import read_run, run_stores
 from vcflow_core.fmri.timing import responses
 from vcflow_core.store import writing
 
@@ -14,7 +14,7 @@ def run(
 ) -> None:
     with writing(out) as store:
         runs = []
-        for scan in read_runs(zscored):
+        for scan in map(read_run, run_stores(zscored).values()):
             for showing in (s for s in showings if str(s.bold) == scan.path):
                 clips, times = presentations(showing)
                 store.append(bold=responses(scan, times, lag_seconds))

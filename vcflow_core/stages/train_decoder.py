@@ -7,7 +7,7 @@ from transformers import AutoTokenizer, GPT2Model
 
 from vcflow_core import settings
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.hardware import device
+from vcflow_core.hardware import device, has_bf16
 from vcflow_core.model.decoder import DecoderConfig
 from vcflow_core.stimuli.pretrained import load_model, load_processor
 from vcflow_core.store import Store
@@ -74,6 +74,8 @@ def run(
     model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
     if model.captioner:
         model.captioner.start_from(gpt2)
+        if has_bf16() and not decoder.captions.finetune:
+            model.captioner.gpt2.bfloat16()
 
     cache_tokens(resume / "tokens.zarr", frozen_encoder, cohort)
     frozen_encoder.cpu()  # leaves the GPU's memory to the decoder

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError
-from vcflow_core.hardware import device, fast_precision, frozen
+from vcflow_core.hardware import device, fast, fast_precision, frozen
 from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
 from vcflow_core.stimuli.video import key_frame
 from vcflow_core.weights import OPEN_CLIP, locate
@@ -21,7 +21,7 @@ class Clip:
         self.name = name
         source = f"local-dir:{locate(name, OPEN_CLIP)}"
         self.model = frozen(open_clip.create_model(source, require_pretrained=True))
-        self.visual = self.model.visual
+        self.visual = fast(self.model.visual)
         if not isinstance(self.visual, open_clip.transformer.VisionTransformer):
             raise UserError(f"{name}: its image tower is not a CLIP ViT. Name one that is.")
         self.tokenize = open_clip.get_tokenizer(source)

@@ -6,7 +6,7 @@ from torch.nn import functional
 from transformers import AutoImageProcessor, AutoModel
 
 from vcflow_core import settings
-from vcflow_core.hardware import fast_precision
+from vcflow_core.hardware import fast, fast_precision
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.concepts import KeyObjects, embed_concepts, likeliest
 from vcflow_core.stimuli.pixels import normalise, resize
@@ -21,7 +21,7 @@ class SalientFinder:
     def __init__(self, clip: Clip, wanted: settings.Labels) -> None:
         self.clip, self.mask_size = clip, wanted.mask_size
         self.names = embed_concepts(clip, wanted.concepts)[: len(wanted.concepts.foreground)]
-        self.model = load_model(AutoModel, wanted.patch_model)
+        self.model = fast(load_model(AutoModel, wanted.patch_model))
         self.processor = load_processor(AutoImageProcessor, wanted.patch_model)
 
     def __call__(self, pixels: Tensor) -> KeyObjects:

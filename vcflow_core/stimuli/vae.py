@@ -5,7 +5,7 @@ import torch
 from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 from torch import Tensor
 
-from vcflow_core.hardware import fast_precision
+from vcflow_core.hardware import fast, fast_precision
 from vcflow_core.stimuli.pixels import once_per_picture, to_pixels
 from vcflow_core.stimuli.pretrained import load_model
 from vcflow_core.weights import DIFFUSERS
@@ -14,7 +14,7 @@ from vcflow_core.weights import DIFFUSERS
 class Vae:
     def __init__(self, name: str) -> None:
         model = load_model(AutoencoderKL, name, DIFFUSERS)
-        self.model = model.to(memory_format=torch.channels_last)
+        self.model = fast(model).to(memory_format=torch.channels_last)
         self.scale: float = model.config.scaling_factor
         self.shrink: int = 2 ** (len(model.config.block_out_channels) - 1)
 

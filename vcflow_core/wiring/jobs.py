@@ -5,10 +5,17 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from vcflow_core.digests import digest
 from vcflow_core.errors import FAILURE_MARK
-from vcflow_core.wiring.keys import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def reuse_memory() -> None:
+    """By default glibc hands each large tensor back, and faults its pages in again for the next."""
+    tunables = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 256 << 20}
+    wanted = ":".join(f"glibc.malloc.{name}={value}" for name, value in tunables.items())
+    os.environ.setdefault("GLIBC_TUNABLES", wanted)
 
 
 def use_this_python() -> None:

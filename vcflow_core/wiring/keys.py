@@ -4,13 +4,10 @@ A key hashes a stage's own settings and the keys of the stages before it. Varian
 agree share the output; a stage that is not listed here takes no settings.
 """
 
-import hashlib
-import json
 import re
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
+from vcflow_core.digests import digest
 from vcflow_core.settings import Settings
 
 AFTER = {
@@ -75,14 +72,6 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
         "evaluate": {"evaluation": settings.evaluation},
     }
     return arguments.get(stage, {})
-
-
-def as_json(value: object) -> str:
-    return json.dumps(value, sort_keys=True, default=to_jsonable_python)
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(as_json(value).encode()).hexdigest()[:8]
 
 
 def folder_name(text: str) -> str:

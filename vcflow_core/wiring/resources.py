@@ -17,7 +17,7 @@ MODEL = Needs(24, minutes_per_gigabyte=30, gpu=True)
 TRAINING = Needs(48, minutes_per_gigabyte=3, gpu=True)
 NEEDS = {
     "cut_clips": Needs(minutes_per_gigabyte=60),
-    "check_quality": Needs(4, 1),
+    "check_quality": Needs(4),
     "cache_clip": MODEL,
     "cache_vae": MODEL,
     "cache_truth": MODEL,

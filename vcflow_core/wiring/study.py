@@ -1,7 +1,6 @@
 """The runs of a study, checked, and arranged as the rules ask for them."""
 
 import json
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
@@ -11,12 +10,13 @@ from vcflow_core.datasets.label_table import OwnLabel, read_label_table
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.layout import demo_runs
 from vcflow_core.datasets.table import read_runs
+from vcflow_core.digests import digest, identity
 from vcflow_core.errors import UserError, reading, refuse
 from vcflow_core.fmri.names import companions
 from vcflow_core.settings import Settings
 from vcflow_core.stimuli.media import media_files
 from vcflow_core.wiring.fingerprint import fingerprint
-from vcflow_core.wiring.keys import digest, folder_name
+from vcflow_core.wiring.keys import folder_name
 
 CHECKED = Path(".snakemake", "vcflow", "checked")  # holds the digest of what last passed
 ORIGIN = Path("work", "origin.json")
@@ -27,12 +27,6 @@ files_of = cache(media_files)
 def stimulus_name(path: Path) -> str:
     """Safe as a folder name, and different for two files of the same name."""
     return f"{folder_name(path.stem)}-{digest(str(path))}"
-
-
-def identity(files: Iterable[Path]) -> str:
-    """Changes when one of the files does, even for an older one, which Snakemake would miss."""
-    found = [(file.name, file.stat()) for file in files if os.path.exists(file)]
-    return digest([(name, status.st_size, status.st_mtime_ns // 10**6) for name, status in found])
 
 
 class Study:

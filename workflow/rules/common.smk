@@ -8,14 +8,15 @@ from pathlib import Path
 
 from vcflow_core.config import SHARED, load_variants
 from vcflow_core.datasets.run import Scan, Showing
+from vcflow_core.digests import as_json, digest, identity
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.progress import show_log
 from vcflow_core.wiring.fingerprint import fingerprint
-from vcflow_core.wiring.jobs import failures, use_this_python
-from vcflow_core.wiring.keys import as_json, digest, own_settings, stage_keys
+from vcflow_core.wiring.jobs import failures, reuse_memory, use_this_python
+from vcflow_core.wiring.keys import own_settings, stage_keys
 from vcflow_core.wiring.models import local_weights, model_key, models_named, pretrained_models
 from vcflow_core.wiring.resources import hardware_of, request
-from vcflow_core.wiring.study import Study, files_of, identity
+from vcflow_core.wiring.study import Study, files_of
 
 
 def plainly(function):
@@ -33,6 +34,7 @@ def plainly(function):
 
 show_log("vcflow")
 use_this_python()
+reuse_memory()
 
 STARTED = time.time()
 VARIANTS = plainly(load_variants)(config)  # the main settings have the name ""

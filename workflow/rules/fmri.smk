@@ -3,7 +3,7 @@ rule align_surface:
     input:
         made_here("bold"),
     output:
-        out=directory("work/fmri/{subject}/{split}/aligned.zarr"),
+        out="work/fmri/{subject}/{split}/aligned.json",
     log:
         "logs/align_surface/{subject}/{split}.log",
     conda:
@@ -21,13 +21,13 @@ rule extract_rois:
     input:
         aligned=made_by("align_surface"),
     output:
-        out=directory("work/fmri/{subject}/{split}/rois-{key}.zarr"),
+        out="work/fmri/{subject}/{split}/rois-{key}.json",
     log:
         "logs/extract_rois/{subject}/{split}-{key}.log",
     conda:
         LIGHT
     resources:
-        **needs("extract_rois"),
+        **needs("extract_rois", scan_files),
     params:
         **job("extract_rois"),
     shell:
@@ -39,13 +39,13 @@ rule zscore:
     input:
         rois=made_by("extract_rois"),
     output:
-        out=directory("work/fmri/{subject}/{split}/zscored-{key}.zarr"),
+        out="work/fmri/{subject}/{split}/zscored-{key}.json",
     log:
         "logs/zscore/{subject}/{split}-{key}.log",
     conda:
         LIGHT
     resources:
-        **needs("zscore"),
+        **needs("zscore", scan_files),
     params:
         **job("zscore", confounds),
     shell:
@@ -64,7 +64,7 @@ rule shift_hrf:
     conda:
         LIGHT
     resources:
-        **needs("shift_hrf"),
+        **needs("shift_hrf", scan_files),
     params:
         **job("shift_hrf", showings),
     shell:
