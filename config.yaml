@@ -2,7 +2,7 @@
 # --configfile or --config overrides both. A pretrained `model` is a hub name or a folder.
 
 runs: []  # one run table or several; none runs the simulated demo
-preset: small  # small or paper
+preset: small  # small, paper or best
 seed: 0
 
 fmri:
@@ -19,6 +19,7 @@ fmri:
   detrend_order: 4  # polynomial removed from each run; at most 1, plus 1 for each 150 s
   confounds: [trans_x, trans_y, trans_z, rot_x, rot_y, rot_z]  # columns of a run's `confounds` file
   lag_seconds: 6  # haemodynamic delay
+  window: 2  # steps of 2 s on each side of the lag, whose responses the linear path weighs too
 
 targets:
   frames:
@@ -52,6 +53,10 @@ targets:
 encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
   width: 128  # of the tokens in SARA, the prior and HCAM
   heads: 4
+  linear:  # ridge regression to a short code, which denoises the ViT's input; not in the paper
+    enabled: true
+    components: 512  # principal components of the responses that it reads
+    rank: 32  # numbers in the code
   vit:
     patch: 32
     width: 128
@@ -68,10 +73,11 @@ encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
   losses: {align: 1, subject: 1, generic: 1, prior: 30}  # Eq. 4, 6, 5 and 11
 
 decoder:  # CLIP tokens and the three streams to captions, concepts, masks and blurry video
+  code_width: 256  # of the network that adds the linear path's code to the tokens; 0 for none
   hcam:
     enabled: true
     stream_tokens: 16  # from each stream's linear head
-    stream_width: 32
+    stream_width: 8
     patch_dropout: 0.5  # the share of training samples that do not see the prior's patch tokens
   hed:
     enabled: true  # false turns off its four tasks; the blurry video is then read from fixed features
@@ -86,7 +92,7 @@ decoder:  # CLIP tokens and the three streams to captions, concepts, masks and b
     {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
 
 contrast:  # BiMixCo, Eq. 9 and 10
-  temperature: 0.1
+  temperature: 0.05
   mixed_share: 0.5  # of the samples in a batch; 0 gives plain symmetric InfoNCE
   beta: 0.15
 
@@ -96,8 +102,10 @@ training:
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people.
   pretrain: {epochs: 4, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  encoder: {epochs: 10, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  decoder: {epochs: 12, clips: 16, subjects: 4, learning_rate: 0.004, weight_decay: 0.05}
+  encoder: {epochs: 5, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 8, clips: 16, subjects: 4, learning_rate: 0.004, weight_decay: 0.05}
+
+calibration_minutes: 0  # of the held-out person's training runs, to align them with the others
 
 generation:
   generator: blurry  # the blurry video itself, or diffusion
@@ -142,12 +150,14 @@ hardware:  # changing these reruns nothing
   gpus: 0  # that a training job asks a cluster for; other model jobs ask for at most one
   processes: null  # that share each training batch; null for one on each GPU asked for
   micro_batch: null  # clips that pass through the model at a time, to save memory; null for all
+  compile: false  # torch.compile for training and diffusion; it takes minutes to start
   generation_batch: 4  # clips that the diffusion generator makes at a time
 
 # Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
 variants:
   scheme_b: {fmri: {roi_scheme: B}}
   subject_specific: {training: {subjects: own}}
+  calibrated: {calibration_minutes: 8, encoder: {linear: {enabled: true}}}
   brain_model:
     training: {use_pretraining: false}
     encoder: {sara: {enabled: false}}

@@ -7,5 +7,18 @@ demo:
   noise: 2.0  # two people's parcel means then correlate at 0.19, as in studyforrest
   warp_mm: 3.3  # two people's polar angles in V1 to V3 then differ by 23 degrees, as in the HCP
 
+# Retrieval does not read captions, masks or frames, so no recipe spends time on them here.
+targets: {vae: {size: 32}}
+decoder: {losses: {caption: 0, mask: 0}}
+
+# Each adds to the one before it. The third is `small` as it stands.
 variants:
-  paper_recipe: {}
+  paper_recipe:
+    fmri: {window: 0}
+    encoder: {linear: {enabled: false}}
+    decoder: {hcam: {stream_width: 32}}
+    contrast: {temperature: 0.1}
+    training: {encoder: {epochs: 10}}
+  linear_path: {fmri: {window: 0}}
+  window: {}
+  calibrated: {calibration_minutes: 8}

@@ -18,8 +18,17 @@ SNAKEMAKE = [str(Path(sys.executable).with_name("snakemake")), "-s", str(ROOT / 
 DATA = "my data/é's {scans} $HOME"
 QUICK = {"epochs": 2, "clips": 8}
 SIZES = {
-    "encoder": {"width": 16, "heads": 2, "vit": {"patch": 64, "width": 16, "heads": 2}},
-    "decoder": {"hcam": {"stream_tokens": 4, "stream_width": 4}, "hed": {"channels": 8}},
+    "encoder": {
+        "width": 16,
+        "heads": 2,
+        "linear": {"components": 32, "rank": 8},
+        "vit": {"patch": 64, "width": 16, "heads": 2},
+    },
+    "decoder": {
+        "code_width": 8,
+        "hcam": {"stream_tokens": 4, "stream_width": 4},
+        "hed": {"channels": 8},
+    },
     "training": {"pretrain": QUICK, "encoder": QUICK, "decoder": QUICK},
 }
 COHORT = {
@@ -27,6 +36,11 @@ COHORT = {
     "test": {"clips": 12, "repeats": 2},
     "pretrain": {"subjects": 2, "images": 12},
 }
+
+
+def with_root():
+    """The environment in which a script here can import `benchmarks`, as the tests do."""
+    return os.environ | {"PYTHONPATH": str(ROOT)}
 
 
 def write_study(folder, models):
@@ -78,6 +92,7 @@ def planned(folder, *targets, settings=None):
 
 
 if __name__ == "__main__":
+    sys.path.append(str(ROOT))
     import tiny
 
     where = Path(sys.argv[1]).absolute()

@@ -19,6 +19,13 @@ def test_the_user_overrides_the_preset_which_overrides_the_defaults():
     assert settings.fmri.lag_seconds == 6
 
 
+def test_best_is_paper_with_the_linear_path_which_paper_lacks():
+    paper, best = (load_settings({"preset": name}) for name in ("paper", "best"))
+    assert (paper.encoder.linear.enabled, paper.fmri.window) == (False, 0)
+    assert (best.preset, best.encoder.linear.enabled, best.fmri.window) == ("best", True, 2)
+    assert (best.encoder.vit, best.targets) == (paper.encoder.vit, paper.targets)
+
+
 @pytest.mark.parametrize(
     ("user", "message"),
     [
@@ -26,7 +33,8 @@ def test_the_user_overrides_the_preset_which_overrides_the_defaults():
             {"fmri": {"lag_second": 4}},
             "fmri.lag_second: there is no such setting. Did you mean lag_seconds",
         ),
-        ({"preset": "huge"}, "'huge' is unknown; choose from paper, small"),
+        ({"preset": "huge"}, "'huge' is unknown; choose from best, paper, small"),
+        ({"preset": "paper", "calibration_minutes": 8}, "needs encoder.linear.enabled"),
         ({"fmri": {"roi_scheme": "C"}}, "roi_scheme must be one of A, B"),
         ({"fmri": {"schemes": {"A": {"early": ["V9"]}}}}, "unknown area 'V9'; choose from V1"),
         ({"seed": -1, "contrast": {"beta": "x"}}, "2 problems"),

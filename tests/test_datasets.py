@@ -5,16 +5,13 @@ import files
 import numpy as np
 import pytest
 import study
-from files import N
-from nibabel.cifti2 import BrainModelAxis
 from PIL import Image
 
+from benchmarks.inputs import GRAYORDINATES, cc2017_tree
 from vcflow_core.api import read_bold
 from vcflow_core.cli import main
-from vcflow_core.datasets.cc2017 import REPEATS
 from vcflow_core.datasets.presentations import presentations
 from vcflow_core.datasets.table import read_runs
-from vcflow_core.fmri.atlas import data_folder
 from vcflow_core.fmri.timing import responses
 
 
@@ -41,31 +38,13 @@ def link(path, target):
 @pytest.fixture(scope="module")
 def cc2017(tmp_path_factory):
     """The published tree at its real sizes. The response to clip 100 is a pulse."""
-    folder, index = (
-        tmp_path_factory.mktemp("cc2017"),
-        np.load(data_folder() / "fMRI_vertex_info_32k.npz"),
-    )
-    voxels = (np.arange(32**3) < 31870).reshape(32, 32, 32)
-    axis = files.cortex_axis(np.r_[index["grayl"], index["grayr"] + N])
-    axis += BrainModelAxis.from_mask(voxels, "BrainStem", np.eye(4))
-    for volumes, pulse in ((245, 102), (246, 103)):
-        data = np.zeros((volumes, 91282), np.float32)
-        data[pulse] = 1
-        files.cifti(folder / f"{volumes}.dtseries.nii", data, 1, axis)  # with a wrong TR
-    for kind, level in (("seg", 10), ("tes", 200)):
-        files.video(folder / f"{kind}.mp4", files.greys([level]) * 14400, fps=30)
-    root = folder / "video_fmri_dataset"
-    for segment, repeats in REPEATS.items():
-        link(root / f"stimuli/{segment}.mp4", folder / f"{segment[:3]}.mp4")
-        scan = folder / f"{245 if segment[:3] == 'seg' or segment == 'test1' else 246}.dtseries.nii"
-        for subject in (1, 2, 3):
-            for repeat in range(1, repeats + 1):
-                link(
-                    root
-                    / f"subject{subject}/fmri/{segment}/cifti"
-                    / f"{segment}_{repeat}_Atlas.dtseries.nii",
-                    scan,
-                )
+
+    def pulse(volumes):
+        data = np.zeros((volumes, GRAYORDINATES), np.float32)
+        data[{245: 102, 246: 103}[volumes]] = 1
+        return data
+
+    cc2017_tree(folder := tmp_path_factory.mktemp("cc2017"), pulse)
     return folder
 
 

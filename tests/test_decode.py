@@ -46,6 +46,38 @@ def test_an_average_gives_the_workflows_clips(finished, model, repeats, tmp_path
     assert (tmp_path / "average/clips.tsv").read_text().splitlines() == workflows
 
 
+def test_calibration_gives_the_workflows_calibrated_clips(copy, repeats, tmp_path):
+    study.snakemake(copy, "results/variants/calibrated/sub1/videos")
+    options = ["--average", "--onset", 4, "--duration", 24, "--out", tmp_path]
+    watched = [copy / study.DATA / "sub1_train_1.dtseries.nii", "simulated_train.mp4"]
+    calibration = ["--calibration", *watched, "--calibration-onset", 4]
+    assert decode(copy / "results/sub1/model", *repeats, *options, *calibration) == 0
+    ours, calibrated, plain = (
+        [path.read_bytes() for path in sorted(folder.rglob("0*.mp4"))]
+        for folder in (
+            tmp_path / "average",
+            copy / "results/variants/calibrated",
+            copy / "results/sub1",
+        )
+    )
+    assert ours == calibrated != plain
+    assert len(list(copy.glob("work/folds/sub1/decoder-*"))) == 1
+
+
+def test_an_unusable_calibration_is_refused(model, repeats, tmp_path, capsys):
+    for options, message in (
+        (
+            ["--calibration", repeats[0], "other.mp4"],
+            "not trained on it. Choose from simulated_train",
+        ),
+        (["--calibration", repeats[0], "simulated_train"], "only 18 clips"),
+        (["--calibration-onset", 4], "need --calibration"),
+    ):
+        assert decode(model, repeats[0], "--out", tmp_path / "out", *options) == 1
+        assert message in capsys.readouterr().err
+    assert not (tmp_path / "out").exists()
+
+
 def test_the_model_folder_carries_its_generator(finished, repeats):
     clips = Decoder.load(finished / "results/variants/diffusion/sub1/model").decode(
         repeats, onset=4, duration=8

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import tiny
 import torch
-import transformers
 
+from benchmarks.generator import FULL, SD_SCHEDULE, ip_adapter_weights, random_networks
 from vcflow_core.api import UserError
 from vcflow_core.config import load_settings
 from vcflow_core.generation.diffusion import DiffusionGenerator
@@ -131,7 +131,7 @@ def test_each_input_changes_the_video(settings):
 
 @pytest.mark.parametrize("sampler", ["ddim", "lightning"])
 def test_strength_sets_how_much_of_the_blurry_video_survives(sampler):
-    scheduler, shares = video_scheduler(tiny.SD_SCHEDULE, sampler), []
+    scheduler, shares = video_scheduler(SD_SCHEDULE, sampler), []
     for strength, steps in ((0, 0), (0.25, 5), (0.7, 14), (1, 20)):
         (signal, noise), timesteps = noised_start(scheduler, 20, strength, *torch.eye(2))
         assert len(timesteps) == steps
@@ -149,26 +149,17 @@ def test_the_full_size_generator_has_the_right_shapes_on_the_meta_device(setting
     wanted = load_settings({"preset": "paper"}).generation.diffusion
     wanted = wanted.model_copy(update={"steps": 1, "strength": 1, "image_steps": 1})
     vae = Vae(settings.targets.vae.model)
-    schedulers = diffusers.DDIMScheduler(), video_scheduler(tiny.SD_SCHEDULE, "ddim")
+    schedulers = diffusers.DDIMScheduler(), video_scheduler(SD_SCHEDULE, "ddim")
     with torch.device("meta"):
-        unet = diffusers.UNet2DConditionModel(cross_attention_dim=768)
+        unet, text, tokenizer, _, motion, control, vae.model = random_networks(FULL).values()
         assert round(unet.num_parameters() / 1e6) == 860  # Stable Diffusion 1.5
         adapter = {"image_proj": {}, "ip_adapter": {}}
-        for name, weights in tiny.ip_adapter_weights(unet, 1280).items():
+        for name, weights in ip_adapter_weights(unet, 1280).items():
             adapter[name.partition(".")[0]][name.partition(".")[2]] = weights
         unet._load_ip_adapter_weights([adapter], low_cpu_mem_usage=False)
-        text = transformers.CLIPTextModel(
-            transformers.CLIPTextConfig(hidden_size=768, num_attention_heads=12)
-        )
-        video_unet = diffusers.UNetMotionModel.from_unet2d(
-            unet, diffusers.MotionAdapter(use_motion_mid_block=False)
-        )
-        control = diffusers.SparseControlNetModel()
-        vae.model = diffusers.AutoencoderKL.from_config(
-            vae.model.config, block_out_channels=(128, 256, 512, 512), layers_per_block=2
-        )
+        video_unet = diffusers.UNetMotionModel.from_unet2d(unet, motion)
     monkeypatch.setattr("vcflow_core.generation.diffusion.to_frames", lambda pixels: pixels)
-    networks = Networks(tiny.clip_tokenizer(), text, unet, video_unet, control, *schedulers)
+    networks = Networks(tokenizer, text, unet, video_unet, control, *schedulers)
     shapes = {"latents": (2, 6, 4, 32, 32), "image": (2, 6, 1280), "mask": (2, 6, 64, 64)}
     predicted = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
     assert DiffusionGenerator(networks, vae, wanted, 0)(predicted, CAPTIONS[:2], [0, 1]).shape == (

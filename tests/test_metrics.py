@@ -10,13 +10,12 @@ from PIL import Image
 from scipy import stats
 from skimage.color import rgb2gray
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
-from sklearn.linear_model import Ridge as ReferenceRidge
 from sklearn.metrics import jaccard_score
 
 from vcflow_core.api import Bold, UserError, score_videos
 from vcflow_core.cli import main
 from vcflow_core.evaluation import pixels
-from vcflow_core.evaluation.baselines import PENALTIES, Ridge, nearest
+from vcflow_core.evaluation.baselines import nearest
 from vcflow_core.evaluation.blocks import score_in_blocks
 from vcflow_core.evaluation.interpretation import cortical_map
 from vcflow_core.evaluation.nway import n_way
@@ -131,33 +130,9 @@ def test_p_is_uniform_and_intervals_cover_under_the_null_with_shared_scenes(rand
     assert np.mean(covered) > 0.89
 
 
-@pytest.mark.parametrize("vertices", [7, 90])
-def test_ridge_matches_scikit_learn_and_is_tuned_on_validation_clips(random, vertices):
-    clips, effect = np.tile(np.arange(20), 2), random.standard_normal((3, vertices))
-    targets, new_targets = random.standard_normal((2, 20, 3))
-    targets -= targets.mean(axis=0)
-    bold, new = (
-        y @ effect + 4 * random.standard_normal((len(y), vertices))
-        for y in (targets[clips], new_targets)
-    )
-    ridge = Ridge(torch.tensor(bold), torch.tensor(clips))
-
-    def reference(penalty):
-        return (
-            ReferenceRidge(penalty * ridge.power.mean().item())
-            .fit(bold, targets[clips])
-            .predict(new)
-        )
-
-    np.testing.assert_allclose(
-        ridge.weights(torch.tensor(new), 0.5).numpy() @ targets, reference(0.5), atol=1e-8
-    )
-    best = min(PENALTIES, key=lambda penalty: np.square(reference(penalty) - new_targets).sum())
-    assert ridge.tune(*map(torch.tensor, (new, new_targets, targets))) == best
-    means = torch.tensor(bold[:20] + bold[20:])
-    assert nearest(means, torch.tensor(bold), torch.tensor(clips)).argmax(dim=1).tolist() == list(
-        range(20)
-    )
+def test_the_nearest_clip_is_that_of_the_likest_mean_response(random):
+    bold, clips = torch.tensor(random.standard_normal((40, 90))), torch.arange(20).repeat(2)
+    assert nearest((bold[:20] + bold[20:]).flip(0), bold, clips).tolist() == list(range(20))[::-1]
 
 
 def test_the_cortical_map_finds_an_embedding_wherever_it_is(random):

@@ -3,11 +3,10 @@ import open_clip
 import pytest
 import study
 import torch
-from networks import build, random_batch, shapes_of
 
+from benchmarks.networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.api import flat_map
 from vcflow_core.config import load_settings, merge
-from vcflow_core.model.captioner import Language
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.training.step import Step
 
@@ -49,6 +48,8 @@ def test_the_vit_reads_the_public_flat_map():
     ("changes", "gone"),
     [
         ({}, set()),
+        ({"encoder": {"linear": {"enabled": False}}}, set()),
+        ({"decoder": {"code_width": 0}, "contrast": {"mixed_share": 0}}, set()),
         ({"encoder": {"sara": {"enabled": False}}}, {"subject", "generic"}),
         ({"encoder": {"prior": {"enabled": False}}}, {"prior"}),
         ({"decoder": {"hcam": {"enabled": False}}}, ALIGNMENTS),
@@ -76,7 +77,7 @@ def test_with_the_motion_task_off_the_blur_head_trains_on_detached_features(weig
 
 
 def test_each_stream_reads_only_its_own_areas():
-    _, shapes, _, decoder = tiny()
+    _, shapes, _, decoder = tiny({"encoder": {"linear": {"enabled": False}}})
     bold = torch.randn(1, 8921, requires_grad=True)
     features = decoder.features(bold, torch.randn(1, *shapes["last"]))
     read = [
@@ -87,13 +88,13 @@ def test_each_stream_reads_only_its_own_areas():
     assert torch.stack(read).sum(dim=0).eq(1).all()
 
 
-def test_the_paper_preset_runs_on_the_meta_device_within_14_gb():
-    settings, bigg = load_settings({"preset": "paper"}), open_clip.get_model_config("ViT-bigG-14")
+@pytest.mark.parametrize("preset", ["paper", "best"])
+def test_the_large_presets_run_on_the_meta_device_within_14_gb(preset):
+    settings, bigg = load_settings({"preset": preset}), open_clip.get_model_config("ViT-bigG-14")
     shapes = shapes_of(settings, bigg["vision_cfg"]["width"], bigg["embed_dim"])
     assert shapes["last"] == (257, 1664)
-    gpt2 = Language(gpt2={}, vocabulary=range(50257), longest=24)
     with torch.device("meta"):
-        halves = build(settings, shapes, gpt2)
+        halves = build(settings, shapes, GPT2)
         batch = random_batch(settings, shapes, settings.training.encoder.clips)
     for model in halves:
         weighted_sum(Step(model.to("meta"))(batch), model.weights).backward()

@@ -32,13 +32,16 @@ def test_a_second_run_does_nothing(finished):
     [
         (
             {
-                "hardware": {"micro_batch": 2, "gpus": 2},
+                "hardware": {"micro_batch": 2, "gpus": 2, "compile": True},
                 "demo": {"seed": 3},
                 "variants": {"new": {"seed": 1}},
             },
             set(),
         ),
         ({"fmri": {"lag_seconds": 4}}, PAIRING | TRAINING),
+        ({"fmri": {"window": 1}}, PAIRING | TRAINING),
+        ({"encoder": {"linear": {"rank": 4}}}, ENCODER),
+        ({"calibration_minutes": 2}, TEST),
         ({"fmri": {"detrend_order": 2}}, CLEANING | TRAINING),
         ({"fmri": {"roi_scheme": "B"}}, {"extract_rois"} | CLEANING | TRAINING),
         (
@@ -123,6 +126,20 @@ def test_a_changed_input(copy, change, rules):
     plan = study.planned(copy, METRICS)
     assert set(plan) == rules
     assert plan.get("align_surface", 1) == 1
+
+
+def test_an_added_run_is_the_only_one_that_is_read_and_cleaned(copy):
+    def stores():
+        return {
+            path: path.stat().st_mtime_ns for path in copy.glob("work/fmri/sub2/train/*/*.zarr")
+        }
+
+    before, (index,) = stores(), copy.glob("work/fmri/sub2/train/zscored-*.json")
+    added_run("sub2")(copy / study.DATA)
+    older_scan("sub2_train_1", 52)(copy / study.DATA)
+    study.snakemake(copy, str(index.relative_to(copy)))
+    assert (len(before), len(stores())) == (6, 9)  # three stages of each run
+    assert len(before.items() & stores().items()) == 3  # the one that stayed as it was
 
 
 def test_changed_code_but_not_a_comment_or_a_reinstall(finished, tmp_path, monkeypatch):

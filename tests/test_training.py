@@ -10,14 +10,14 @@ import study
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from networks import build, random_batch, shapes_of
 from timm.models.vision_transformer import VisionTransformer
 
+from benchmarks.networks import build, random_batch, shapes_of
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.model.losses import weighted_sum
-from vcflow_core.settings import Validation
+from vcflow_core.settings import Execution, Validation
 from vcflow_core.store import writing
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.fmri_pte import start_from_pte
@@ -49,10 +49,10 @@ def cohort_of(folder, seen):
     """From each subject's stimuli, one for each run. A sample holds its subject and its clip."""
     for subject, stimuli in enumerate(seen):
         with writing(folder / f"{subject}.zarr") as store:
-            for stimulus in stimuli:
+            for run, stimulus in enumerate(stimuli):
                 bold = np.random.default_rng(subject).standard_normal((40, 8921), np.float32)
                 bold[:, 0], bold[:, 1] = subject, 40 * "ab".index(stimulus) + np.arange(40)
-                store.append(bold=bold)
+                store.append(bold=bold, window=40 * run + np.arange(40)[:, None])
             store.attrs = {
                 "subject": str(subject),
                 "runs": [{"stimulus": name, "clips": list(range(40))} for name in stimuli],
@@ -91,7 +91,9 @@ def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path)
         cohort.per_clip["last"][cohort.validation] += shift
         (resume := tmp_path / f"resume{shift}").mkdir()
         encoder, _ = build(SETTINGS, SHAPES)
-        states.append((fit(encoder, cohort, schedule, 0, resume), encoder.state_dict()))
+        states.append(
+            (fit(encoder, cohort, schedule, 0, resume, Execution()), encoder.state_dict())
+        )
     assert states[0][0][0]["validation_loss"] != states[1][0][0]["validation_loss"]
     torch.testing.assert_close(states[0][1], states[1][1], rtol=0, atol=0)
 
@@ -100,7 +102,7 @@ def test_a_loss_that_is_not_finite_stops_training_by_name(tmp_path):
     cohort, (encoder, _) = cohort_of(tmp_path, ["a"]), build(SETTINGS, SHAPES)
     cohort.per_clip["last"] = np.full((40, *SHAPES["last"]), np.nan, np.float32)
     with pytest.raises(UserError, match=r"epoch 1 .* not finite: align.*learning_rate"):
-        fit(encoder, cohort, SETTINGS.training.encoder, 0, tmp_path)
+        fit(encoder, cohort, SETTINGS.training.encoder, 0, tmp_path, Execution())
 
 
 def gradients(clips, micro_batch=None, accelerator=None):
@@ -121,7 +123,9 @@ def test_micro_batches_leave_the_gradients_as_they_are():
 def test_two_ranks_give_the_gradients_of_one_process_on_the_joined_batch(tmp_path):
     launcher = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
     subprocess.run(
-        [sys.executable, "-m", *launcher, "--nproc-per-node", "2", __file__, tmp_path], check=True
+        [sys.executable, "-m", *launcher, "--nproc-per-node", "2", __file__, tmp_path],
+        check=True,
+        env=study.with_root(),
     )
     for clips in (5, 1):  # shared unevenly, and too few to go round
         for rank in (0, 1):

@@ -49,7 +49,15 @@ def test_a_fold_leaves_exactly_these_results(finished):
             "quality.json",
             "quality.png",
         ),
-        *(f"model/{name}" for name in ["model.json", "decoder/tokenizer.json", *weights]),
+        *(
+            f"model/{name}"
+            for name in [
+                "model.json",
+                "decoder/tokenizer.json",
+                "encoder/template.safetensors",
+                *weights,
+            ]
+        ),
         *(
             f"figures/{name}"
             for name in ["cortex.png", "subjects.png", "streams.dscalar.nii", "figures.json"]
@@ -71,6 +79,7 @@ def test_metrics_json_keeps_its_layout(finished, path):
         "trained_on": ["sub2", "sub3"],
         "preset": "small",
         "simulated": True,
+        "calibration_minutes": 0,
         "clips": 12,
         "repeats": 2,
     }

@@ -2,14 +2,15 @@
 
 import json
 
-import diffusers
 import open_clip
 import torch
 import transformers as tf
 from safetensors.torch import save_file
 from tokenizers.pre_tokenizers import ByteLevel
 
-EMBEDDING, TEXT_WIDTH = 24, 16
+from benchmarks.generator import TOY, clip_tokenizer, random_networks, save_generator
+
+EMBEDDING = TOY["embedding"]
 LAYERS = {
     "hidden_size": 16,
     "num_hidden_layers": 1,
@@ -17,39 +18,17 @@ LAYERS = {
     "intermediate_size": 16,
 }
 BYTES = sorted(ByteLevel.alphabet())
-UNET = {"block_out_channels": (8, 16), "layers_per_block": 1, "norm_num_groups": 2}
 PIXELS = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
-SD_SCHEDULE = {
-    "beta_start": 0.00085,
-    "beta_end": 0.012,
-    "beta_schedule": "scaled_linear",
-    "steps_offset": 1,
-    "set_alpha_to_one": False,
-    "skip_prk_steps": True,
-}
 
 
 def numbered(tokens):
     return {token: index for index, token in enumerate(tokens)}
 
 
-def clip_tokenizer():
-    words = [*BYTES, *(f"{byte}</w>" for byte in BYTES), "<|startoftext|>", "<|endoftext|>"]
-    return tf.CLIPTokenizer(vocab=numbered(words), merges=[], model_max_length=32)
-
-
 def save(folder, *parts):
     for part in parts:
         part.save_pretrained(folder)
     return str(folder)
-
-
-def lively(model):
-    """Layers that start at zero would hide whether their input matters."""
-    for weights in model.parameters():
-        if weights.ndim > 1 and not weights.any():
-            torch.nn.init.normal_(weights, std=0.2)
-    return model
 
 
 def clip(folder):
@@ -83,16 +62,6 @@ def gpt2(folder):
     return save(folder, tf.GPT2LMHeadModel(config), tokenizer)
 
 
-def vae(folder):
-    blocks = {
-        f"{way}_block_types": (f"{name}Block2D",) * 4
-        for way, name in (("down", "DownEncoder"), ("up", "UpDecoder"))
-    }
-    return save(
-        folder, diffusers.AutoencoderKL(block_out_channels=(8,) * 4, norm_num_groups=2, **blocks)
-    )
-
-
 def small_models(root):
     """Settings that name the tiny counterpart of each model of `small`."""
     torch.manual_seed(0)
@@ -104,7 +73,7 @@ def small_models(root):
         "targets": {
             "frames": {"count": 4, "size": 32},
             "clip": {"model": name, "early_layer": 1, "grid": 2},
-            "vae": {"model": vae(root / "vae"), "size": 32},
+            "vae": {"model": save(root / "vae", random_networks(TOY)["vae"]), "size": 32},
             "labels": {"mask_size": 8, "patch_model": save(root / "dino", dino, processor)},
         },
         "decoder": {"captions": {"model": gpt2(root / "gpt2")}},
@@ -170,73 +139,7 @@ def labellers(root):
     }
 
 
-def ip_adapter_weights(unet, embedding):
-    """With the published file's names: keys and values for every second attention processor."""
-    width = unet.config.cross_attention_dim
-    weights = {
-        "image_proj.proj.weight": torch.randn(4 * width, embedding),
-        "image_proj.proj.bias": torch.zeros(4 * width),
-        "image_proj.norm.weight": torch.ones(width),
-        "image_proj.norm.bias": torch.zeros(width),
-    }
-    for index, name in enumerate(unet.attn_processors):
-        if name.endswith("attn2.processor"):
-            shape = unet.get_submodule(name.removesuffix(".processor")).to_k.weight.shape
-            weights |= {
-                f"ip_adapter.{index}.to_{x}_ip.weight": 0.3 * torch.randn(shape) for x in "kv"
-            }
-    return weights
-
-
 def diffusion(root):
     """The settings of a tiny diffusion generator."""
-    torch.manual_seed(0)
-    unet = diffusers.UNet2DConditionModel(
-        down_block_types=("CrossAttnDownBlock2D", "DownBlock2D"),
-        up_block_types=("UpBlock2D", "CrossAttnUpBlock2D"),
-        cross_attention_dim=TEXT_WIDTH,
-        attention_head_dim=2,
-        **UNET,
-    )
-    text = tf.CLIPTextConfig(
-        vocab_size=514, max_position_embeddings=32, bos_token_id=512, eos_token_id=513, **LAYERS
-    )
-    save(root / "sd/unet", unet)
-    save(root / "sd/text_encoder", tf.CLIPTextModel(text))
-    save(root / "sd/tokenizer", clip_tokenizer())
-    save(root / "sd/scheduler", diffusers.PNDMScheduler(**SD_SCHEDULE))
-
-    sizes = {
-        "block_out_channels": (8, 16),
-        "motion_layers_per_block": 1,
-        "motion_norm_num_groups": 2,
-    }
-    control = diffusers.SparseControlNetModel(
-        down_block_types=("CrossAttnDownBlockMotion", "DownBlockMotion"),
-        cross_attention_dim=TEXT_WIDTH,
-        attention_head_dim=2,
-        motion_num_attention_heads=2,
-        **UNET,
-    )
-    (root / "ip/models").mkdir(parents=True)
-    save_file(
-        ip_adapter_weights(unet, EMBEDDING), root / "ip/models/ip-adapter_sd15_vit-G.safetensors"
-    )
-    (root / "lightning").mkdir()
-    save_file(
-        diffusers.MotionAdapter(**sizes).state_dict(),
-        root / "lightning/animatediff_lightning_4step_diffusers.safetensors",
-    )
-    return {
-        "base": str(root / "sd"),
-        "motion": save(
-            root / "motion", diffusers.MotionAdapter(use_motion_mid_block=False, **sizes)
-        ),
-        "control": save(root / "control", lively(control)),
-        "image_prompt": {"model": str(root / "ip")},
-        "lightning": {"model": str(root / "lightning")},
-        "steps": 4,
-        "frames": 8,
-        "image_size": 32,
-        "image_steps": 2,
-    }
+    quick = {"steps": 4, "frames": 8, "image_size": 32, "image_steps": 2}
+    return save_generator(root / "diffusion", TOY) | quick

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.atlas import visual_vertices
 from vcflow_core.fmri.bold import Bold
+from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.flatmap import flat_map
 from vcflow_core.fmri.readers import read_bold
 
@@ -22,6 +23,7 @@ __all__ = [
     "read_bold",
     "score_videos",
     "visual_vertices",
+    "zscore",
 ]
 # These load torch, which those who only read scans should not wait for.
 _ON_DEMAND = {

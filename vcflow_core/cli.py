@@ -17,6 +17,7 @@ EXAMPLES = """examples:
   vcflow decode results/sub1/model scan.dtseries.nii --out decoded
   vcflow score true_clips decoded_clips --out metrics.json
 """
+CALIBRATION_OPTIONS = ("onset", "duration", "confounds")
 
 
 def _workflow(arguments: Sequence[str]) -> None:
@@ -62,6 +63,10 @@ def _runs(options: argparse.Namespace) -> None:
 def _decode(options: argparse.Namespace) -> None:
     from vcflow_core.generation.batch import decode_files
 
+    own = {name: getattr(options, f"calibration_{name}") for name in CALIBRATION_OPTIONS}
+    if any(own.values()) and not options.calibration:
+        raise UserError("the --calibration-... options need --calibration BOLD MOVIE. Add it.")
+    scan, movie = options.calibration or (None, None)
     decode_files(
         options.model,
         options.bold,
@@ -70,6 +75,7 @@ def _decode(options: argparse.Namespace) -> None:
         options.overwrite,
         max(1, options.batch),
         options.confounds,
+        scan and {"bold": scan, "movie": movie, **own},
         tr=options.tr,
         onset=options.onset,
         duration=options.duration,
@@ -127,6 +133,12 @@ def _add_decode(parser: argparse.ArgumentParser) -> None:
     add("--surfaces", type=Path, metavar="GII", help="the person's left white fs_LR surface")
     add("--batch", type=int, default=4, metavar="N", help="clips generated at a time; default: 4")
     add("--overwrite", action="store_true", help="replace earlier results for these scans")
+    about = "Optional: the same person watched a few minutes of a movie that MODEL was trained on."
+    add = parser.add_argument_group("calibration", about).add_argument
+    add("--calibration", nargs=2, metavar=("BOLD", "MOVIE"), help="that scan, and the movie's name")
+    add("--calibration-onset", type=float, default=0, metavar="S", help="as --onset")
+    add("--calibration-duration", type=float, metavar="S", help="as --duration")
+    add("--calibration-confounds", type=Path, metavar="TSV", help="as --confounds")
 
 
 def _add_score(parser: argparse.ArgumentParser) -> None:

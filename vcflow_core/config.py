@@ -26,9 +26,7 @@ def load_settings(user: Mapping[str, Any]) -> Settings:
     if preset not in known:
         raise UserError(f"setting preset: {preset!r} is unknown; choose from {', '.join(known)}.")
     try:
-        return Settings.model_validate(
-            merge(merge(defaults, _read(PRESETS / f"{preset}.yaml")), user)
-        )
+        return Settings.model_validate(merge(merge(defaults, _preset(preset)), user))
     except ValidationError as error:
         refuse(_explain(problem, defaults) for problem in error.errors())
         raise
@@ -63,6 +61,12 @@ def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, An
         # A nested --config value arrives as text, which pydantic converts, but for null.
         merged[key] = merge(base[key], value) if nested else None if value == "null" else value
     return merged
+
+
+def _preset(name: str) -> dict[str, Any]:
+    """One that names another `preset` builds on it."""
+    own = _read(PRESETS / f"{name}.yaml")
+    return merge(_preset(own["preset"]) if "preset" in own else {}, own) | {"preset": name}
 
 
 @cache

@@ -42,7 +42,7 @@ def frozen(model: Module) -> Module:
 
 
 def fast(model: Module) -> Module:
-    """A frozen model that only runs under `fast_precision`, which would round these at each call."""
+    """For a frozen model under `fast_precision`, which would round these weights at each call."""
     for layer in model.modules() if has_bf16() else ():
         if isinstance(layer, nn.Linear | nn.Conv2d | nn.Conv3d | nn.MultiheadAttention):
             layer.bfloat16()

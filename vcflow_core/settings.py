@@ -28,6 +28,10 @@ VISUAL_AREAS = (
 )
 
 
+def key_frame(frames: int) -> int:
+    return (frames - 1) // 2
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -53,6 +57,7 @@ class Fmri(Section):
     detrend_order: Annotated[int, Field(ge=0, le=20)]
     confounds: list[str]
     lag_seconds: Annotated[float, Field(ge=0, le=30)]
+    window: Annotated[int, Field(ge=0, le=10)]
 
     @model_validator(mode="after")
     def scheme_exists(self) -> Self:
@@ -134,6 +139,12 @@ class Vit(Transformer):
     start_from: WeightsFile | None
 
 
+class Linear(Section):
+    enabled: bool
+    components: Annotated[int, Field(ge=1, le=4096)]
+    rank: Annotated[int, Field(ge=1, le=1024)]
+
+
 class Sara(Section):
     enabled: bool
     depth: PositiveInt
@@ -162,6 +173,7 @@ class EncoderLosses(Section):
 
 
 class Encoder(Transformer):
+    linear: Linear
     vit: Vit
     sara: Sara
     prior: Prior
@@ -176,10 +188,11 @@ class Encoder(Transformer):
 
     @property
     def backbone(self) -> "Encoder":
-        """As it is pretrained: with Eq. 7 alone, so that the prior's settings do not matter."""
+        """As it is pretrained: with Eq. 7 alone, so that no other part's settings matter."""
+        linear = Linear(enabled=False, components=1, rank=1)
         prior = Prior(enabled=False, depth=1, timesteps=1, sampling_steps=1, condition_dropout=0)
         losses = self.losses.model_copy(update={"prior": 0.0, "align": self.losses.align or 1.0})
-        return self.model_copy(update={"prior": prior, "losses": losses})
+        return self.model_copy(update={"linear": linear, "prior": prior, "losses": losses})
 
     @model_validator(mode="after")
     def something_reaches_clip(self) -> Self:
@@ -220,6 +233,7 @@ class DecoderLosses(Section):
 
 
 class Decoder(Section):
+    code_width: NonNegativeInt
     hcam: Hcam
     hed: Hed
     captions: Captions
@@ -317,10 +331,14 @@ class Demo(Section):
     warp_mm: NonNegativeFloat
 
 
-class Hardware(Section):
+class Execution(Section):
+    micro_batch: PositiveInt | None = None
+    compile: bool = False
+
+
+class Hardware(Execution):
     gpus: Annotated[int, Field(ge=0, le=64)]
     processes: Annotated[int, Field(ge=1, le=64)] | None
-    micro_batch: PositiveInt | None
     generation_batch: PositiveInt
 
 
@@ -343,12 +361,19 @@ class Settings(Section):
     decoder: Decoder
     contrast: Contrast
     training: Training
+    calibration_minutes: Annotated[float, Field(ge=0, le=120)]
     generation: Generation
     evaluation: Evaluation
     demo: Demo
     hardware: Hardware
     variants: dict[Name, dict[str, Any]]
     experiments: dict[Name, Experiment]
+
+    @model_validator(mode="after")
+    def calibration_has_a_code(self) -> Self:
+        if self.calibration_minutes and not self.encoder.linear.enabled:
+            raise ValueError("calibration_minutes needs encoder.linear.enabled")
+        return self
 
     @model_validator(mode="after")
     def frames_agree(self) -> Self:

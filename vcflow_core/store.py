@@ -109,11 +109,12 @@ def writing(path: Path) -> Iterator[Writer]:
 class Rows:
     """The arrays of one name in several stores, end to end, read on demand.
 
-    A store that got no rows has no such array. `only` narrows them to some rows, in that order.
+    A store that got no rows has no such array. `only` narrows them to some rows, in its
+    order and shape.
     """
 
     def __init__(
-        self, stores: Sequence[Path], name: str, only: Sequence[int] | None = None
+        self, stores: Sequence[Path], name: str, only: Sequence[int] | np.ndarray | None = None
     ) -> None:
         self.parts = [
             ts.open(_spec(path / name), context=_CONTEXT).result()
@@ -122,7 +123,7 @@ class Rows:
         ]
         self.starts = np.cumsum([0, *(part.shape[0] for part in self.parts)])
         self.index = np.arange(self.starts[-1]) if only is None else np.array(only)
-        self.shape: tuple[int, ...] = (len(self.index), *self.parts[0].shape[1:])
+        self.shape: tuple[int, ...] = (*self.index.shape, *self.parts[0].shape[1:])
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -137,9 +138,10 @@ class Rows:
             part: self.parts[part][_as_slice(wanted[owner == part] - self.starts[part])].read()
             for part in np.unique(owner)
         }
+        shape = *wanted.shape, *self.parts[0].shape[1:]
         if len(reads) == 1:
-            return np.asarray(reads.popitem()[1].result()).reshape(*wanted.shape, *self.shape[1:])
-        values = np.empty((*wanted.shape, *self.shape[1:]), self.parts[0].dtype.numpy_dtype)
+            return np.asarray(reads.popitem()[1].result()).reshape(shape)
+        values = np.empty(shape, self.parts[0].dtype.numpy_dtype)
         for part, read in reads.items():
             values[owner == part] = read.result()
         return values

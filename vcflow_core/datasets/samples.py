@@ -1,7 +1,7 @@
 """The stores that shift_hrf writes: one BOLD response for each showing of a clip."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +18,17 @@ class Samples:
 
     def __init__(self, stores: Sequence[Path]) -> None:
         contents = [Store(path).attrs for path in stores]
-        self.bold = Rows(stores, "bold")
+        self.responses = Rows(stores, "bold")  # each once, however many windows it is in
+        self.rows = np.concatenate(
+            [
+                Store(path)["window"][:] + at
+                for path, at in zip(stores, self.responses.starts, strict=False)
+            ]
+        )
+        self.window = Rows(stores, "bold", self.rows)  # (samples, K, V)
+        self.bold = Rows(stores, "bold", self.rows[:, self.rows.shape[1] // 2])  # at the lag itself
         self.subjects: list[str] = [content["subject"] for content in contents]
+        self.runs = [run for content in contents for run in content["runs"]]
 
         stimuli = {
             path: files for content in contents for path, files in content["stimuli"].items()
@@ -45,8 +54,8 @@ class Samples:
             self.repeats[clip][subject].append(sample)
         self.seen = np.array(sorted(self.repeats))
 
-    def responses(self, clips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Everyone's samples of these clips (n, V), and which of the clips each is of (n,)."""
+    def of(self, clips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Everyone's samples of these clips (n,), and which of the clips each is of (n,)."""
         pairs = [
             (sample, place)
             for place, clip in enumerate(clips.tolist())
@@ -54,9 +63,8 @@ class Samples:
             for sample in samples
         ]
         samples, places = np.array(pairs).T
-        return self.bold[samples], places
+        return samples, places
 
-    def averages(self, subject: int, repeats: slice = slice(None)) -> np.ndarray:
-        """A subject's mean response (clips, V) over some of the repeats, for each clip seen."""
-        rows = (self.repeats[clip][subject][repeats] for clip in self.seen.tolist())
-        return np.stack([self.bold[np.array(samples)].mean(axis=0) for samples in rows])
+    def repeats_of(self, subject: int, clips: np.ndarray) -> Iterator[np.ndarray]:
+        """The windows (repeats, K, V) of each of these clips."""
+        return (self.window[np.array(self.repeats[clip][subject])] for clip in clips.tolist())

@@ -9,7 +9,7 @@ from vcflow_core.fmri.bold import Bold
 SECONDS_PER_ORDER = 150  # as in AFNI; a higher order would fit the signal of a short run
 
 
-def zscore(run: Bold, detrend_order: int, confounds: np.ndarray | None = None) -> Bold:
+def zscore(run: Bold, detrend_order: int = 4, confounds: np.ndarray | None = None) -> Bold:
     """Unit-variance residuals of a polynomial and of confounds (volumes, n).
 
     Missing vertices become zero, and so do those that hold nothing but the trend.

@@ -16,7 +16,7 @@ def mapped_columns() -> np.ndarray:
     return columns_of(area for area in VISUAL_AREAS if area not in LEFT_OUT)
 
 
-def _triangles() -> tuple[np.ndarray, np.ndarray]:
+def map_triangles() -> tuple[np.ndarray, np.ndarray]:
     """The flat triangles that touch the map, with the hemispheres side by side.
 
     Returns their corners in pixels (n, 3, 2) and as columns (n, 3), -1 where off the map.
@@ -40,7 +40,7 @@ def pixel_weights() -> tuple[np.ndarray, np.ndarray]:
     Both are (256, 256, 3). The map ends half-way to the first vertex that is not on it, and
     beyond that the weights are zero.
     """
-    corners, corner_columns = _triangles()
+    corners, corner_columns = map_triangles()
     reach = np.arange(int(np.ptp(corners, axis=1).max()) + 1)
     window = np.stack(np.meshgrid(reach, reach), axis=-1).reshape(-1, 2)
     pixels = np.ceil(corners.min(axis=1, keepdims=True)).astype(int) + window

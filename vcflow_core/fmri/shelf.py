@@ -25,7 +25,9 @@ def write_runs(
 ) -> None:
     """`sources` are by scan file, and `decided_by` gives all else that one's result rests on."""
     folder = index.with_suffix("")
-    names = {scan: f"{digest([source, decided_by(source)], 16)}.zarr" for scan, source in sources.items()}
+    names = {
+        scan: f"{digest([source, decided_by(source)], 16)}.zarr" for scan, source in sources.items()
+    }
     for outdated in set(folder.glob("*")) - {folder / name for name in names.values()}:
         shutil.rmtree(outdated.rename(folder / f".{outdated.name}"))  # never half there by name
     for scan in track([s for s, name in names.items() if not (folder / name).exists()], "runs"):

@@ -5,6 +5,7 @@ import numpy as np
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.bold import Bold
 
+STEP_SECONDS = 2  # between the lags of a window
 SLACK_SECONDS = 1e-3  # headers round the TR to float32
 
 
@@ -30,12 +31,30 @@ def responses(run: Bold, shown: np.ndarray, lag: float) -> np.ndarray:
     volumes over [a + lag, b + lag).
     """
     check_span(run.path, len(run.data), run.tr, shown, lag)
-    start, stop = (shown + lag).T[:, :, None] / run.tr
+    return means_over(run, shown + lag)
+
+
+def windows(run: Bold, shown: np.ndarray, lag: float, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """The responses at K = 2 steps + 1 lags, 2 s apart. Beyond the scan, its end stands in.
+
+    Neighbouring clips share most of them, so this gives the distinct responses (m, 8921), and
+    which of those each thing shown has (n, K).
+    """
+    check_span(run.path, len(run.data), run.tr, shown, lag)
+    lags = lag + STEP_SECONDS * np.arange(-steps, steps + 1)
+    spans = (shown[:, None] + lags[:, None]).reshape(-1, 2).round(9)
+    distinct, rows = np.unique(spans, axis=0, return_inverse=True)
+    return means_over(run, distinct), rows.reshape(len(shown), -1)
+
+
+def means_over(run: Bold, spans: np.ndarray) -> np.ndarray:
+    """The overlap-weighted mean of the volumes in each span (n, 2), in seconds."""
+    start, stop = spans.T[:, :, None] / run.tr
     volume = np.floor(start) + np.arange(np.ceil((stop - start).max()) + 1)
     overlap = (np.minimum(stop, volume + 1) - np.maximum(start, volume)).clip(min=0)
     weights = (overlap / overlap.sum(axis=1, keepdims=True)).astype(np.float32)
     volume = volume.clip(0, len(run.data) - 1).astype(int)
-    total = np.zeros((len(shown), run.data.shape[1]), np.float32)
+    total = np.zeros((len(spans), run.data.shape[1]), np.float32)
     for weight, index in zip(weights.T, volume.T, strict=True):
         if weight.any():
             total += weight[:, None] * run.data[index]

@@ -7,7 +7,7 @@ from typing import Any
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.names import scan_name
 from vcflow_core.generation.manifest import read_manifest
-from vcflow_core.generation.scans import clip_responses
+from vcflow_core.generation.scans import clip_responses, confound_tables
 from vcflow_core.progress import log
 
 AVERAGE = "average"
@@ -22,14 +22,12 @@ def decode_files(
     overwrite: bool,
     batch: int,
     confounds: Sequence[Path] | None,
+    calibration: dict[str, Any] | None,
     **timing: Any,
 ) -> None:
-    """Every input is read and checked before the model is loaded, which takes seconds."""
+    """Every scan to decode is read and checked before the model is loaded, which takes seconds."""
     manifest = read_manifest(model)
-    if confounds and len(confounds) != len(scans):
-        raise UserError(
-            f"{len(scans)} scans and {len(confounds)} confound tables. Give one for each."
-        )
+    confound_tables(scans, confounds)
     groups = {AVERAGE: slice(None)} if average else _apart(scans)
     for name in groups:
         _check_free(out / name, overwrite)
@@ -39,11 +37,13 @@ def decode_files(
         )
         for name, some in groups.items()
     }
-    out.mkdir(parents=True, exist_ok=True)
 
     from vcflow_core.generation.decoder import Decoder
 
     decoder = Decoder.load(model, batch)
+    if calibration:
+        decoder.calibrate(**calibration, tr=timing["tr"], surfaces=timing["surfaces"])
+    out.mkdir(parents=True, exist_ok=True)
     if manifest.simulated:
         log.warning("this model was trained on simulated scans, and says nothing about real ones")
     for name, repeats in responses.items():

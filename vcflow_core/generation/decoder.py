@@ -17,7 +17,7 @@ from vcflow_core.generation.files import clip_row, frame_rate, write_clip, write
 from vcflow_core.generation.generators import load_generator
 from vcflow_core.generation.manifest import Manifest, check_files, read_manifest
 from vcflow_core.generation.predict import BATCH, Predictions, Predictor
-from vcflow_core.generation.scans import Files, clip_responses
+from vcflow_core.generation.scans import File, Files, clip_responses
 from vcflow_core.progress import in_batches
 from vcflow_core.resume import kept, resumable
 from vcflow_core.stimuli.mp4 import write_mp4
@@ -76,19 +76,45 @@ class Decoder:
         as much as the scan allows. `confounds` has one fMRIPrep table for each scan.
         """
         repeats = clip_responses(self.manifest, bold, tr, onset, duration, confounds, surfaces)
-        return list(self._clips(repeats))
+        return list(self._clips(self._predictor.average(repeats)))
+
+    def calibrate(
+        self,
+        bold: File,
+        movie: File,
+        *,
+        tr: float | None = None,
+        onset: float = 0,
+        duration: float | None = None,
+        confounds: File | None = None,
+        surfaces: File | None = None,
+    ) -> None:
+        """Aligns what is decoded from now on to the person who watched `movie` during this scan.
+
+        `movie` is one that the model was trained on, from its start. Only its name is used.
+        """
+        template = self._predictor.template
+        if not template:
+            raise UserError(
+                "this model has no linear path, which calibration needs. Train it with the "
+                "preset `small` or `best`."
+            )
+        codes = template.get(Path(movie).name, template.get(Path(movie).stem))
+        if codes is None:
+            some = ", ".join(sorted(template)[:20])
+            raise UserError(f"{movie}: this model was not trained on it. Choose from {some}.")
+        (windows,) = clip_responses(self.manifest, bold, tr, onset, duration, confounds, surfaces)
+        self._predictor.calibrate(windows[: len(codes)], codes[: len(windows)])
 
     def write(self, repeats: np.ndarray, folder: Path) -> None:
-        """Decodes responses (repeats, clips, 8921) into a folder, resuming if it was stopped."""
-        identity = (
-            f"{self.manifest.model_dump_json()}{repeats.shape}{repeats[..., ::97].tobytes()!r}"
-        )
+        """Decodes what `clip_responses` gives into a folder, resuming if it was stopped."""
+        bold = self._predictor.average(repeats)
+        identity = f"{self.manifest.model_dump_json()}{bold[:, ::97].tobytes()!r}"
         with resumable(folder, identity) as resume, atomic(folder) as partial_folder:
-            _write_clips(partial_folder, self._clips(repeats, resume), self.manifest.simulated)
+            _write_clips(partial_folder, self._clips(bold, resume), self.manifest.simulated)
             shutil.rmtree(folder, ignore_errors=True)
 
-    def _clips(self, repeats: np.ndarray, resume: Path | None = None) -> Iterator[DecodedClip]:
-        bold = self._predictor.average(repeats)
+    def _clips(self, bold: np.ndarray, resume: Path | None = None) -> Iterator[DecodedClip]:
         found = Predictions.joined(
             self._predictor(bold[at : at + BATCH]).without("embedding")
             for at in range(0, len(bold), BATCH)

@@ -18,10 +18,12 @@ class Generator(Protocol):
     ) -> np.ndarray: ...
 
 
-def load_generator(vae_model: str, diffusion: Diffusion | None, seed: int) -> Generator:
+def load_generator(
+    vae_model: str, diffusion: Diffusion | None, seed: int, compiled: bool = False
+) -> Generator:
     if diffusion is None:
         return BlurryGenerator(Vae(vae_model))
     from vcflow_core.generation.diffusion import DiffusionGenerator
     from vcflow_core.generation.networks import load_networks
 
-    return DiffusionGenerator(load_networks(diffusion), Vae(vae_model), diffusion, seed)
+    return DiffusionGenerator(load_networks(diffusion, compiled), Vae(vae_model), diffusion, seed)

@@ -35,7 +35,7 @@ class Networks:
     video_scheduler: Any
 
 
-def load_networks(wanted: Diffusion) -> Networks:
+def load_networks(wanted: Diffusion, compiled: bool = False) -> Networks:
     dtype = torch.float16 if device().type == "cuda" else torch.float32
     base = wanted.base, STABLE_DIFFUSION
     unet = load_model(UNet2DConditionModel, *base, dtype, subfolder="unet")
@@ -48,6 +48,9 @@ def load_networks(wanted: Diffusion) -> Networks:
     for processor in video_unet.attn_processors.values():
         if hasattr(processor, "to_k_ip"):
             processor.scale = [wanted.image_prompt_scale]
+    controlnet = load_model(SparseControlNetModel, wanted.control, DIFFUSERS, dtype)
+    for network in (unet, video_unet, controlnet) if compiled else ():
+        network.compile()
 
     noise_schedule = DDIMScheduler.load_config(locate(*base), subfolder="scheduler")
     return Networks(
@@ -55,7 +58,7 @@ def load_networks(wanted: Diffusion) -> Networks:
         load_model(CLIPTextModel, *base, dtype, subfolder="text_encoder"),
         frozen(unet),
         video_unet,
-        load_model(SparseControlNetModel, wanted.control, DIFFUSERS, dtype),
+        controlnet,
         DDIMScheduler.from_config(noise_schedule, clip_sample=False),
         video_scheduler(noise_schedule, wanted.sampler),
     )

@@ -1,17 +1,21 @@
 """From BOLD responses to everything that the model says about each clip."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from vcflow_core.fmri.timing import average
+from vcflow_core.generation.calibration import calibrate
 from vcflow_core.hardware import device, gpu_precision
-from vcflow_core.training.checkpoint import TOKENIZER
-from vcflow_core.training.decoder import encode, load_decoder
+from vcflow_core.training.checkpoint import TEMPLATE, TOKENIZER
+from vcflow_core.training.decoder import load_decoder
+from vcflow_core.training.derived import encode, weigh
 from vcflow_core.training.encoder import load_encoder
 
 BATCH = 32
@@ -49,9 +53,18 @@ class Predictor:
         self.encoder, self.decoder = load_encoder(encoder), load_decoder(decoder)
         if self.decoder.captioner:
             self.tokenizer = Tokenizer.from_file(str(decoder / TOKENIZER))
+        self.template = load_file(path) if (path := encoder / TEMPLATE).exists() else {}
+        self.weigh: Callable[[np.ndarray], np.ndarray] = partial(weigh, self.encoder)
+
+    def calibrate(self, windows: np.ndarray, codes: np.ndarray) -> None:
+        """From now on, takes responses to be those of the person who had these (n, K, V)."""
+        assert self.encoder.linear
+        known = np.isfinite(codes).all(axis=1)
+        self.weigh = calibrate(self.encoder.linear, windows[known], codes[known])
 
     def average(self, repeats: np.ndarray) -> np.ndarray:
-        return average(repeats, float(self.decoder.signal_share))
+        """What the model reads (..., V), from the repeats' windows (repeats, ..., K, V)."""
+        return self.weigh(average(repeats, float(self.decoder.signal_share)))
 
     @torch.no_grad()
     def __call__(self, bold: np.ndarray, captions: bool = True) -> Predictions:

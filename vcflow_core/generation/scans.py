@@ -5,13 +5,14 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.confounds import read_confounds
 from vcflow_core.fmri.readers import read_bold, sidecar_number
 from vcflow_core.fmri.rois import extract_rois
-from vcflow_core.fmri.timing import SLACK_SECONDS, check_span, responses
+from vcflow_core.fmri.timing import SLACK_SECONDS, check_span, means_over
 from vcflow_core.generation.manifest import Manifest
 from vcflow_core.progress import log
 from vcflow_core.stimuli.video import CLIP_SECONDS, clip_times
@@ -25,6 +26,13 @@ def _paths(files: Files) -> list[Path]:
     return [Path(files)] if isinstance(files, str | PathLike) else [Path(file) for file in files]
 
 
+def confound_tables(scans: Sequence[Path], confounds: Files | None) -> Sequence[Path | None]:
+    tables = _paths(confounds) if confounds else [None] * len(scans)
+    if not scans or len(tables) != len(scans):
+        raise UserError(f"{len(scans)} scans and {len(tables)} confound tables. Give one for each.")
+    return tables
+
+
 def clip_responses(
     model: Manifest,
     bold: Files,
@@ -34,11 +42,9 @@ def clip_responses(
     confounds: Files | None = None,
     surfaces: File | None = None,
 ) -> np.ndarray:
-    """The response of each scan to each 2 s from `onset` on: (scans, clips, 8921)."""
+    """Each scan's window of responses to each 2 s from `onset` on: (scans, clips, K, 8921)."""
     paths, fmri = _paths(bold), model.fmri
-    tables = _paths(confounds) if confounds else [None] * len(paths)
-    if not paths or len(tables) != len(paths):
-        raise UserError(f"{len(paths)} scans and {len(tables)} confound tables. Give one for each.")
+    tables = confound_tables(paths, confounds)
     if not np.isfinite([onset, duration or 0]).all():
         raise UserError("onset and duration must be finite numbers of seconds.")
     if duration is not None and duration < CLIP_SECONDS:
@@ -65,5 +71,7 @@ def clip_responses(
         )
         nuisance = read_confounds(table, fmri.confounds, volumes) if table else None
         clean = zscore(extract_rois(run, fmri.scheme), fmri.detrend_order, nuisance)
-        found.append(responses(clean, start + clip_times(clips), fmri.lag_seconds))
-    return np.stack([each[: min(map(len, found))] for each in found])
+        first = start + fmri.lag_seconds - CLIP_SECONDS * fmri.window
+        found.append(means_over(clean, first + clip_times(clips + 2 * fmri.window)))
+    shared = np.stack([each[: min(map(len, found))] for each in found])
+    return sliding_window_view(shared, 2 * fmri.window + 1, axis=1).swapaxes(2, 3)

@@ -1,20 +1,25 @@
 """The second half of VCFlow: HCAM and HED, from CLIP tokens and the streams to the four tasks."""
 
+import math
 from typing import Any
 
 import torch
+from timm.layers.mlp import Mlp
 from torch import Tensor, nn
 from torch.nn import functional
 
 from vcflow_core import settings
 from vcflow_core.model import losses
 from vcflow_core.model.captioner import Captioner, Language
+from vcflow_core.model.encoder import EncoderConfig
 from vcflow_core.model.hcam import Hcam
 from vcflow_core.model.hed import MapHead, VideoDecoder
 from vcflow_core.model.layers import Standardiser, learned
+from vcflow_core.model.linear import Blend
 from vcflow_core.settings import STREAMS
 
 ALIGNED_TO = {"early": "early", "ventral": "last", "dorsal": "frames"}  # paper 3.1.3
+CODE_GAIN = 3  # starts the code's tokens about as large as the prior's
 
 
 class DecoderConfig(settings.Section):
@@ -22,8 +27,7 @@ class DecoderConfig(settings.Section):
     contrast: settings.Contrast
     scheme: settings.Scheme
     concepts: settings.Concepts
-    width: int
-    heads: int
+    encoder: EncoderConfig  # of the one whose tokens it reads
     # Of one clip's targets: early and last (L, C), frames (F, E), text (E,),
     # latents (F, 4, h, w) and mask (F, m, m).
     shapes: dict[str, tuple[int, ...]]
@@ -37,7 +41,8 @@ class Decoder(nn.Module):
 
     def __init__(self, config: DecoderConfig, streams: dict[str, Tensor]) -> None:
         super().__init__()
-        sizes, shapes, width, heads = config.decoder, config.shapes, config.width, config.heads
+        sizes, shapes, before = config.decoder, config.shapes, config.encoder.encoder
+        width, heads = before.width, before.heads
         (tokens, clip_width), (frames, text_width) = shapes["last"], shapes["frames"]
         self.config, self.tasks = config, sizes.weights
         self.weights = {"motion": 1.0} | self.tasks  # every ablation must end in frames
@@ -48,6 +53,10 @@ class Decoder(nn.Module):
         self.register_buffer("projection", torch.zeros(clip_width, text_width))
         self.register_buffer("signal_share", torch.ones(()))
 
+        self.linear, self.read_code = config.encoder.linear_path(), None
+        if self.linear and sizes.code_width:
+            self.read_code = Mlp(before.linear.rank, sizes.code_width, tokens * width)
+        self.blend = self.linear and Blend(before.linear.rank, math.prod(shapes["latents"]))
         self.read = nn.Linear(clip_width, width)
         self.position = learned(tokens, width, std=0.5)
         self.hcam = nn.ModuleDict(
@@ -74,6 +83,8 @@ class Decoder(nn.Module):
         if shown is not None:
             brain = torch.cat([brain[:, :1], brain[:, 1:] * shown], dim=1)
         brain = brain + self.position
+        if self.linear and self.read_code:
+            brain = brain + CODE_GAIN * self.read_code(self.linear(bold)).reshape(brain.shape)
         return {name: self.hcam[name](brain, bold) if self.hcam else brain for name in STREAMS}
 
     def _in_clip_space(self, stream: str, features: Tensor) -> Tensor:
@@ -100,6 +111,8 @@ class Decoder(nn.Module):
         """All that is known about each clip but its caption, which is written from `ventral`."""
         features = self.features(bold, tokens)
         found = self.explicit(features)
+        if self.linear and self.blend:
+            found["motion"] = self.blend(found["motion"], self.linear(bold))
         aligned = "ventral" in self.tasks
         found |= {
             "ventral": features["ventral"].mean(dim=1),
@@ -123,7 +136,7 @@ class Decoder(nn.Module):
         # A contrastive loss leaves the length free; standardised targets have a unit mean square.
         aligned = functional.rms_norm(aligned.float(), aligned.shape[1:]).unflatten(1, (frames, -1))
         each = self.standard["frames"].undo(aligned)
-        return key + each - each[:, [(frames - 1) // 2]]
+        return key + each - each[:, [settings.key_frame(frames)]]
 
     def prepare(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Each sample's inputs (S, B, ...), from `bold`, the encoder's `tokens` and `mixing`."""

@@ -6,6 +6,7 @@ from vcflow_core import settings
 from vcflow_core.model import losses
 from vcflow_core.model.brain import BrainModel, FlatPatches
 from vcflow_core.model.layers import Standardiser
+from vcflow_core.model.linear import LinearPath
 from vcflow_core.model.prior import Prior
 from vcflow_core.model.sara import Sara
 
@@ -13,9 +14,15 @@ from vcflow_core.model.sara import Sara
 class EncoderConfig(settings.Section):
     encoder: settings.Encoder
     contrast: settings.Contrast
+    lags: int  # K
+    vertices: int  # V
     tokens: int  # L
     clip_width: int  # C
     subjects: list[str]  # those trained on, in the order of the subject classifier
+
+    def linear_path(self) -> LinearPath | None:
+        linear = self.encoder.linear
+        return LinearPath(self.lags, self.vertices, linear.rank) if linear.enabled else None
 
 
 class Encoder(nn.Module):
@@ -24,6 +31,7 @@ class Encoder(nn.Module):
         sizes, width = config.encoder, config.encoder.width
         self.config, self.weights = config, sizes.weights
         self.standard = nn.ModuleDict({"last": Standardiser(config.tokens, config.clip_width)})
+        self.linear = config.linear_path()
         self.brain = BrainModel(patches, sizes, config.tokens)
         self.sara = Sara(sizes) if sizes.sara.enabled else None
         self.prior = (
@@ -34,9 +42,15 @@ class Encoder(nn.Module):
         if "subject" in self.weights:
             self.identify = nn.Linear(width, len(config.subjects))
 
+    def weigh(self, windows: Tensor) -> Tensor:
+        """The responses (..., V) that the model reads, from those at each lag (..., K, V)."""
+        if self.linear:
+            return (self.linear.window[:, None] * windows).sum(dim=-2)
+        return windows[..., self.config.lags // 2, :]
+
     def tokens(self, bold: Tensor) -> tuple[Tensor, Tensor]:
         """Semantic and subject tokens, from (n, V)."""
-        brain = self.brain(bold)
+        brain = self.brain(self.linear.denoise(bold) if self.linear else bold)
         return self.sara(brain) if self.sara else (brain, brain[:, :0])
 
     def predict(self, bold: Tensor) -> Tensor:

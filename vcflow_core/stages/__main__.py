@@ -7,8 +7,10 @@ import gc
 import inspect
 import json
 import os
+import resource
 import subprocess
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from functools import cache
@@ -19,7 +21,7 @@ from typing import Any
 from pydantic import validate_call
 
 from vcflow_core.errors import FAILURE_MARK, UserError
-from vcflow_core.progress import show_log
+from vcflow_core.progress import log, show_log
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 OUT_OF_MEMORY = (
@@ -33,6 +35,12 @@ def limit_threads(processes: int) -> None:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = min(cores, int(os.environ.get("OMP_NUM_THREADS", cores)))
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(max(1, threads // processes))))
+
+
+def peak_megabytes() -> float:
+    whose = resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN
+    peak = max(resource.getrusage(each).ru_maxrss for each in whose)
+    return peak / 1e6 * (1 if sys.platform == "darwin" else 1024)
 
 
 @cache
@@ -76,11 +84,13 @@ def run_job(rule: str, job: dict[str, Any], files: dict[str, Any]) -> None:
 
 def main(rule: str, worker_arguments: str | None = None) -> int:
     show_log(rule)
+    started = time.monotonic()
     try:
         if worker_arguments:
             stage(rule)(**json.loads(Path(worker_arguments).read_text()))
         else:
             run_job(rule, *map(json.loads, sys.stdin))
+            log.info("done in %.1f s and %.0f MB", time.monotonic() - started, peak_megabytes())
         return 0
     except UserError as error:
         cause = str(error)

@@ -6,25 +6,26 @@ from typing import Any
 
 import numpy as np
 
+from vcflow_core.datasets.samples import Samples
 from vcflow_core.evaluation.figures import draw_quality
 from vcflow_core.evaluation.quality import Sums, VertexCorrelation, by_area, synchrony
 from vcflow_core.fmri.shelf import read_run, run_stores
 from vcflow_core.progress import log, track
-from vcflow_core.store import Store, write_json
+from vcflow_core.store import write_json
 
 Showing = tuple[dict[str, Any], np.ndarray]  # a run of a samples store, and its responses
 
 
-def _showings(stores: Sequence[Path], stimulus: str) -> Iterator[Showing]:
-    for store in map(Store, stores):
-        start = 0
-        for run in store.attrs["runs"]:
+def _showings(stores: Sequence[Samples], stimulus: str) -> Iterator[Showing]:
+    for samples in stores:
+        start, bold = 0, samples.bold
+        for run in samples.runs:
             if run["stimulus"] == stimulus:
-                yield run, store["bold"][start : start + len(run["clips"])]
+                yield run, bold[start : start + len(run["clips"])]
             start += len(run["clips"])
 
 
-def _sums(stores: Sequence[Path], stimulus: str) -> Sums:
+def _sums(stores: Sequence[Samples], stimulus: str) -> Sums:
     sums = Sums()
     for run, bold in _showings(stores, stimulus):
         sums.add(run["clips"], bold)
@@ -40,12 +41,13 @@ def run(
     lag_seconds: float,
     others: Sequence[Path] = (),
 ) -> None:
-    stimuli = {stimulus for path in samples for stimulus in Store(path).attrs["stimuli"]}
+    ours, rest = ([Samples([path]) for path in paths] for paths in (samples, others))
+    stimuli = {run["stimulus"] for each in ours for run in each.runs}
     scans = {scan: store for index in zscored for scan, store in run_stores(index).items()}
     reliability, agreement, alive, runs = VertexCorrelation(), VertexCorrelation(), [], []
     for stimulus in track(sorted(stimuli), "comparing"):
-        own, theirs = _sums(samples, stimulus), _sums(others, stimulus)
-        for showing, bold in _showings(samples, stimulus):
+        own, theirs = _sums(ours, stimulus), _sums(rest, stimulus)
+        for showing, bold in _showings(ours, stimulus):
             repeats, people = own.rows(showing["clips"]) - bold, theirs.rows(showing["clips"])
             reliability.add(bold, repeats)
             agreement.add(bold, people)

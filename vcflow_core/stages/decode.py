@@ -5,24 +5,36 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.datasets.samples import Samples
+from vcflow_core.generation.calibration import check_enough
 from vcflow_core.generation.predict import BATCH, Predictor
 from vcflow_core.progress import in_batches
+from vcflow_core.stimuli.video import CLIP_SECONDS
 from vcflow_core.store import writing
 
 
-def run(encoder: Path, decoder: Path, samples: Path, out: Path) -> None:
+def run(
+    encoder: Path,
+    decoder: Path,
+    samples: Path,
+    out: Path,
+    calibration_minutes: float,
+    calibration: Path | None = None,
+) -> None:
     test, predictor = Samples([samples]), Predictor(encoder, decoder)
+    used = _calibrate(predictor, Samples([calibration]), calibration_minutes) if calibration else 0
     with writing(out) as store:
         standard = predictor.decoder.standard["last"]
         store.append(
             **{name: value[None].cpu().numpy() for name, value in standard.named_buffers()}
         )
-        store.attrs["clips"] = []
+        store.attrs = {"clips": [], "calibration_minutes": used}
         for rows in in_batches(len(test.seen), BATCH, "decoding"):
             clips = test.seen[rows].tolist()
-            repeats = [test.bold[np.array(test.repeats[clip][0])] for clip in clips]
+            repeats = list(test.repeats_of(0, test.seen[rows]))
             found = predictor(np.stack([predictor.average(each) for each in repeats]))
-            single = predictor(np.stack([each[0] for each in repeats]), captions=False)
+            single = predictor(
+                predictor.weigh(np.stack([each[0] for each in repeats])), captions=False
+            )
             store.append(**found.arrays, embedding_single=single.arrays["embedding"])
             store.attrs["clips"] += [
                 {
@@ -35,3 +47,15 @@ def run(encoder: Path, decoder: Path, samples: Path, out: Path) -> None:
                 }
                 for index, clip in enumerate(clips)
             ]
+
+
+def _calibrate(predictor: Predictor, watched: Samples, minutes: float) -> float:
+    """On the first showings of the first clips that the others saw too. Gives the minutes used."""
+    codes = {}
+    for clip in watched.seen.tolist():
+        theirs = predictor.template.get(watched.files[watched.video[clip]]["name"], ())
+        if len(codes) < minutes * 60 // CLIP_SECONDS and watched.numbers[clip] < len(theirs):
+            codes[watched.repeats[clip][0][0]] = theirs[watched.numbers[clip]]
+    check_enough(len(codes))
+    predictor.calibrate(watched.window[np.array(list(codes))], np.stack(list(codes.values())))
+    return len(codes) * CLIP_SECONDS / 60

@@ -51,6 +51,7 @@ def run(
         "subject": subject,
         "trained_on": manifest.trained_on,
         "subject_specific": subject in manifest.trained_on,
+        "calibration_minutes": predictions.attrs["calibration_minutes"],
         "preset": manifest.preset,
         "simulated": simulated,
         "stimuli": list(dict.fromkeys(each["video"] for each in described)),

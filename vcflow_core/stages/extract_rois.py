@@ -9,5 +9,8 @@ from vcflow_core.settings import Scheme
 
 def run(aligned: Path, out: Path, code: list[str], scheme: Scheme) -> None:
     write_runs(
-        out, run_stores(aligned), lambda store: extract_rois(read_run(store), scheme), lambda _: code
+        out,
+        run_stores(aligned),
+        lambda store: extract_rois(read_run(store), scheme),
+        lambda _: code,
     )

@@ -22,8 +22,9 @@ def run(
     diffusion: Diffusion | None,
     seed: int,
     batch: int,
+    compiled: bool,
 ) -> None:
-    predictions, generator = Store(decoded), load_generator(vae_model, diffusion, seed)
+    predictions, generator = Store(decoded), load_generator(vae_model, diffusion, seed, compiled)
     arrays = {name: predictions[name] for name in INPUTS if name in predictions}
     clips = predictions.attrs["clips"]
     own = np.array_split(np.arange(len(clips)), parts)[part]

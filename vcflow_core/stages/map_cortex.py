@@ -34,7 +34,12 @@ def run(
     own = Samples([samples[everyone.subjects.index(subject)]])
     # An embedding carries the noise of its stream's own vertices, so other repeats are predicted.
     apart = all(len(own.repeats[clip][0]) > 1 for clip in own.seen.tolist())
-    source, target = (own.averages(0, slice(first, None, 2)) for first in (0, int(apart)))
+
+    def averages(of: Samples, person: int, clips: np.ndarray, repeats: slice) -> np.ndarray:
+        windows = (each[repeats].mean(axis=0) for each in of.repeats_of(person, clips))
+        return np.stack([predictor.weigh(each) for each in windows])
+
+    source, target = (averages(own, 0, own.seen, slice(at, None, 2)) for at in (0, int(apart)))
 
     def streams(bold: torch.Tensor) -> torch.Tensor:
         features = predictor.decoder.features(bold, predictor.encoder.predict(bold))
@@ -44,9 +49,11 @@ def run(
     maps = {name: cortical_map(embeddings[:, n], target) for n, name in enumerate(STREAMS)}
 
     shared = [c for c in everyone.seen.tolist() if len(everyone.repeats[c]) == len(samples)]
-    everyone.seen = np.array(shared[:: -(-len(shared) // MAX_POINTS)] if shared else [], int)
-    people = everyone if shared else own
-    before = np.stack([people.averages(n) for n in range(len(people.subjects))])
+    people, clips = (everyone, np.array(shared)) if shared else (own, own.seen)
+    clips = clips[:: -(-len(clips) // MAX_POINTS)]
+    before = np.stack(
+        [averages(people, n, clips, slice(None)) for n in range(len(people.subjects))]
+    )
     after = np.stack([_embed(lambda x: _coarse(predictor.encoder.tokens(x)[0]), b) for b in before])
     names = [f"{name} (held out)" if name == subject else name for name in people.subjects]
 

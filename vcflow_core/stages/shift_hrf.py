@@ -5,19 +5,21 @@ from pathlib import Path
 from vcflow_core.datasets.presentations import catalogue, presentations
 from vcflow_core.datasets.run import Showing
 from vcflow_core.fmri.shelf import read_run, run_stores
-from vcflow_core.fmri.timing import responses
+from vcflow_core.fmri.timing import windows
 from vcflow_core.store import writing
 
 
 def run(
-    zscored: Path, out: Path, subject: str, showings: list[Showing], lag_seconds: float
+    zscored: Path, out: Path, subject: str, showings: list[Showing], lag_seconds: float, window: int
 ) -> None:
     with writing(out) as store:
-        runs = []
+        runs, stored = [], 0
         for scan in map(read_run, run_stores(zscored).values()):
             for showing in (s for s in showings if str(s.bold) == scan.path):
                 clips, times = presentations(showing)
-                store.append(bold=responses(scan, times, lag_seconds))
+                responses, rows = windows(scan, times, lag_seconds, window)
+                store.append(bold=responses, window=stored + rows)
+                stored += len(responses)
                 runs.append(
                     {
                         "bold": scan.path,

@@ -12,13 +12,14 @@ from vcflow_core.model.decoder import DecoderConfig
 from vcflow_core.stimuli.pretrained import load_model, load_processor
 from vcflow_core.store import Store
 from vcflow_core.training import checkpoint
+from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.decoder import (
     build_decoder,
-    cache_tokens,
     choose_signal_share,
     encode_captions,
 )
+from vcflow_core.training.derived import cache_responses, cache_tokens
 from vcflow_core.training.encoder import load_encoder
 from vcflow_core.training.loop import fit
 
@@ -38,7 +39,7 @@ def run(
     validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
-    micro_batch: int | None,
+    execution: settings.Execution,
 ) -> None:
     cohort = Cohort(Samples(samples), validation)
     cohort.add_targets(clip, "early", "last", "frames")
@@ -64,22 +65,26 @@ def run(
             contrast=contrast,
             scheme=scheme,
             concepts=concepts,
-            width=frozen_encoder.config.encoder.width,
-            heads=frozen_encoder.config.encoder.heads,
+            encoder=frozen_encoder.config,
             shapes=shapes,
             language=language,
         )
     )
     model.names.copy_(torch.from_numpy(Store(labels[0])["names"][:][0]))
     model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
+    if model.linear and frozen_encoder.linear:
+        model.linear.load_state_dict(frozen_encoder.linear.state_dict())
     if model.captioner:
         model.captioner.start_from(gpt2)
         if has_bf16() and not decoder.captions.finetune:
             model.captioner.gpt2.bfloat16()
 
-    cache_tokens(resume / "tokens.zarr", frozen_encoder, cohort)
+    cache_responses(resume, frozen_encoder, cohort)
+    cache_tokens(resume, frozen_encoder, cohort)
     frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
-    history = fit(model, cohort, schedule, seed, resume, micro_batch)
+    history = fit(model, cohort, schedule, seed, resume, execution)
+    if model.blend:
+        fit_blend(model, cohort)
     model.signal_share.fill_(
         choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule)
     )

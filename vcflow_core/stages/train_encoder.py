@@ -18,9 +18,9 @@ def run(
     validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
-    micro_batch: int | None,
+    execution: settings.Execution,
     pretrained: Path | None = None,
 ) -> None:
     cohort = Cohort(Samples(samples), validation)
     cohort.add_targets(clip, "last")
-    train_encoder(out, resume, cohort, encoder, contrast, schedule, seed, pretrained, micro_batch)
+    train_encoder(out, resume, cohort, encoder, contrast, schedule, seed, pretrained, execution)

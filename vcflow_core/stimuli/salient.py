@@ -7,11 +7,11 @@ from transformers import AutoImageProcessor, AutoModel
 
 from vcflow_core import settings
 from vcflow_core.hardware import fast, fast_precision
+from vcflow_core.settings import key_frame
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.concepts import KeyObjects, embed_concepts, likeliest
-from vcflow_core.stimuli.pixels import normalise, resize
+from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize
 from vcflow_core.stimuli.pretrained import load_model, load_processor
-from vcflow_core.stimuli.video import key_frame
 
 PATCH_GRID = 12
 ALIKE = 0.4  # the least cosine with the key object for a patch to be part of it
@@ -36,15 +36,15 @@ class SalientFinder:
     def _patches(self, pixels: Tensor) -> Tensor:
         """Unit features (B, F, grid, grid, D)."""
         side = PATCH_GRID * self.model.config.patch_size
-        images = resize(pixels.flatten(0, 1), (side, side))
-        with fast_precision():
-            output = self.model(
-                normalise(images, self.processor.image_mean, self.processor.image_std)
-            )
-        patches = functional.normalize(
-            output.last_hidden_state[:, -(PATCH_GRID**2) :].float(), dim=-1
-        )
-        return patches.reshape(*pixels.shape[:2], PATCH_GRID, PATCH_GRID, -1)
+
+        def look(frames: Tensor) -> list[Tensor]:
+            mean, std = self.processor.image_mean, self.processor.image_std
+            with fast_precision():
+                output = self.model(normalise(resize(frames, (side, side)), mean, std))
+            patches = output.last_hidden_state[:, -(PATCH_GRID**2) :].float()
+            return [functional.normalize(patches, dim=-1).unflatten(1, (PATCH_GRID, PATCH_GRID))]
+
+        return once_per_picture(look, pixels)[0]
 
 
 def _motion(pixels: Tensor) -> Tensor:

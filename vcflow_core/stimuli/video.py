@@ -18,10 +18,6 @@ MAX_HOURS = 24
 ROUNDING_SECONDS = 0.002  # Matroska keeps timestamps in whole milliseconds
 
 
-def key_frame(frames: int) -> int:
-    return (frames - 1) // 2
-
-
 def clip_times(clips: int) -> np.ndarray:
     """When each clip starts and ends, (clips, 2), in seconds."""
     return CLIP_SECONDS * (np.arange(clips)[:, None] + np.array([0.0, 1.0]))

@@ -3,16 +3,24 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 from safetensors.torch import save_file
 
 from vcflow_core.store import atomic, write_json
 from vcflow_core.training.step import start_accelerator
 
 CONFIG, WEIGHTS, HISTORY = "config.json", "weights.safetensors", "history.json"
-TOKENIZER = "tokenizer.json"
+TOKENIZER, TEMPLATE = "tokenizer.json", "template.safetensors"
 
 
-def save(out: Path, model: Any, history: list[dict[str, Any]], tokenizer: Any = None) -> None:
+def save(
+    out: Path,
+    model: Any,
+    history: list[dict[str, Any]],
+    tokenizer: Any = None,
+    template: dict[str, np.ndarray] | None = None,
+) -> None:
     if not start_accelerator().is_main_process:
         return
     with atomic(out) as folder:
@@ -23,3 +31,5 @@ def save(out: Path, model: Any, history: list[dict[str, Any]], tokenizer: Any = 
         (folder / WEIGHTS).chmod((folder / CONFIG).stat().st_mode)  # safetensors makes it private
         if tokenizer:
             tokenizer.save(str(folder / TOKENIZER))
+        if template:
+            (folder / TEMPLATE).write_bytes(safetensors.numpy.save(template))

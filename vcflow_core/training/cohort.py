@@ -30,7 +30,7 @@ class Draw:
 
 class Cohort:
     def __init__(self, samples: Samples, validation: Validation) -> None:
-        self.subjects, self.repeats = samples.subjects, samples.repeats
+        self.samples, self.subjects, self.repeats = samples, samples.subjects, samples.repeats
         self.training, self.validation = split_clips(samples.video, samples.seen, validation)
         self.per_sample: dict[str, Table] = {"bold": samples.bold}
         self.per_clip: dict[str, Table] = {}

@@ -12,18 +12,18 @@ from transformers import GPT2Config
 
 from vcflow_core.fmri.atlas import columns_of
 from vcflow_core.fmri.timing import average, signal_share
-from vcflow_core.hardware import device, frozen, gpu_precision
+from vcflow_core.hardware import frozen
 from vcflow_core.model.captioner import Language
 from vcflow_core.model.decoder import Decoder, DecoderConfig
 from vcflow_core.model.encoder import Encoder
 from vcflow_core.model.losses import IGNORED
-from vcflow_core.progress import in_batches, log
+from vcflow_core.progress import log
 from vcflow_core.settings import Schedule
-from vcflow_core.store import Store, read_json, writing
+from vcflow_core.store import read_json
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort, on_device
+from vcflow_core.training.derived import encode
 from vcflow_core.training.loop import validate, validation_loss
-from vcflow_core.training.step import start_accelerator
 
 GPT2_SIZES = ("n_embd", "n_head", "n_layer", "n_inner", "n_positions", "activation_function")
 MAX_WORDS = 48  # tokens of a caption
@@ -54,23 +54,6 @@ def encode_captions(
         padded[: len(known) + 1] = [*known, 0]
     sizes = {name: getattr(gpt2, name) for name in GPT2_SIZES}
     return Language(gpt2=sizes, vocabulary=vocabulary, longest=words.shape[1]), words
-
-
-@torch.no_grad()
-def encode(encoder: Encoder, bold: np.ndarray) -> torch.Tensor:
-    with gpu_precision():
-        return encoder.predict(torch.as_tensor(bold, device=device())).float()
-
-
-def cache_tokens(path: Path, encoder: Encoder, cohort: Cohort) -> None:
-    """Gives each sample the tokens that the prior draws from its scan, as at test time."""
-    bold = cohort.per_sample["bold"]
-    with start_accelerator().main_process_first():
-        if not path.exists():
-            with writing(path) as store:
-                for rows in in_batches(len(bold), 64, "sampling the prior"):
-                    store.append(tokens=encode(encoder, bold[rows]).half().cpu().numpy())
-    cohort.per_sample["tokens"] = Store(path)["tokens"]
 
 
 def choose_signal_share(

@@ -7,14 +7,18 @@ from safetensors.torch import load_file
 
 from vcflow_core import settings
 from vcflow_core.fmri.flatmap import pixel_weights
-from vcflow_core.hardware import frozen
+from vcflow_core.hardware import device, frozen
 from vcflow_core.model.brain import FlatPatches
 from vcflow_core.model.encoder import Encoder, EncoderConfig
+from vcflow_core.progress import log
 from vcflow_core.store import read_json
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.derived import cache_responses
 from vcflow_core.training.fmri_pte import start_from_pte
+from vcflow_core.training.linear import fit_linear_path
 from vcflow_core.training.loop import fit
+from vcflow_core.training.template import template
 from vcflow_core.weights import locate_file
 
 # These belong to one cohort and its stimuli, so they do not carry over from pretraining.
@@ -41,14 +45,17 @@ def train_encoder(
     schedule: settings.Schedule,
     seed: int,
     pretrained: Path | None,
-    micro_batch: int | None,
+    execution: settings.Execution,
 ) -> None:
     torch.manual_seed(seed)
-    _, tokens, clip_width = cohort.per_clip["last"].shape
+    target = cohort.per_clip["last"]
+    (_, lags, vertices), (_, tokens, clip_width) = cohort.samples.window.shape, target.shape
     encoder = build_encoder(
         EncoderConfig(
             encoder=sizes,
             contrast=contrast,
+            lags=lags,
+            vertices=vertices,
             tokens=tokens,
             clip_width=clip_width,
             subjects=cohort.subjects,
@@ -60,5 +67,12 @@ def train_encoder(
         encoder.load_state_dict(inherited, strict=False)
     elif sizes.vit.start_from:
         start_from_pte(encoder.brain.vit, locate_file(sizes.vit.start_from))
-    history = fit(encoder, cohort, schedule, seed, resume, micro_batch)
-    checkpoint.save(out, encoder, history)
+    if encoder.linear:
+        state = fit_linear_path(cohort.samples, target, cohort.training, sizes.linear)
+        encoder.linear.load_state_dict(state)
+        log.info("the lags of the window weigh %s", state["window"].double().numpy().round(2))
+    cache_responses(resume, encoder.to(device()), cohort)
+    history = fit(encoder, cohort, schedule, seed, resume, execution)
+    checkpoint.save(
+        out, encoder, history, template=encoder.linear and template(encoder.linear, cohort)
+    )

@@ -10,13 +10,12 @@ import torch
 from torch import Tensor
 
 from vcflow_core.errors import UserError
-from vcflow_core.hardware import device
-from vcflow_core.model.losses import weighted_sum
 from vcflow_core.progress import log, track
-from vcflow_core.settings import Schedule
+from vcflow_core.settings import Execution, Schedule
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.statistics import target_statistics
-from vcflow_core.training.step import Step, start_accelerator
+from vcflow_core.training.step import Step
+from vcflow_core.training.update import Update
 
 STATE = "state.pt"
 WARM_UP = 0.1  # of the steps
@@ -30,20 +29,17 @@ def fit(
     schedule: Schedule,
     seed: int,
     resume: Path,
-    micro_batch: int | None = None,
+    execution: Execution,
 ) -> list[dict[str, Any]]:
     """Leaves the model at its epoch of lowest validation loss, and returns the loss history.
 
     Data order and noise follow from the seed and the epoch, so the state kept in `resume` after
     each epoch is all that a restarted job needs.
     """
-    accelerator = start_accelerator()
     for name, standardiser in model.standard.items():
         standardiser.load_state_dict(target_statistics(cohort.per_clip[name], cohort.training))
-    trained = {name: p for name, p in model.to(device()).named_parameters() if p.requires_grad}
-    step, optimiser = accelerator.prepare(
-        Step(model, micro_batch), _adamw(trained.values(), schedule)
-    )
+    update = Update(model, schedule, execution)
+    trained, optimiser = update.trained, update.optimiser
     held_out = cohort.draws(cohort.validation, schedule, np.random.default_rng(seed), None)
 
     history, best = _restore(resume / STATE, model, optimiser)
@@ -51,20 +47,12 @@ def fit(
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
         draws = cohort.draws(cohort.training, schedule, random, model.config.contrast)
-        step.train()
+        update.step.train()
         seen = []
         for index, batch in enumerate(cohort.batches(track(draws, f"epoch {epoch + 1}"))):
             done = (epoch + (index + 0.5) / len(draws)) / schedule.epochs
-            for group in optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * one_cycle(done)
-            losses = step(batch)
             weights = model.weights_at(epoch, index, len(draws), schedule.epochs)
-            # Each process holds the gradient of its share of the batch, and DDP averages them.
-            accelerator.backward(weighted_sum(losses, weights) * accelerator.num_processes)
-            accelerator.clip_grad_norm_(trained.values(), 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            seen.append({name: loss.detach() for name, loss in losses.items()})
+            seen.append(update(batch, weights, one_cycle(done)))
 
         record = {"training": _means(seen), "validation": validate(model, cohort.batches(held_out))}
         _check_finite(record, epoch)
@@ -72,7 +60,7 @@ def fit(
         if all(score < earlier["validation_loss"] for earlier in history):
             best = {name: p.detach().to("cpu", copy=True) for name, p in trained.items()}
         history.append({"epoch": epoch + 1, "validation_loss": score, **record})
-        if accelerator.is_main_process:
+        if update.accelerator.is_main_process:
             _keep(
                 resume / STATE,
                 weights=trained,
@@ -121,15 +109,6 @@ def validation_loss(model: Any, losses: dict[str, float]) -> float:
     return float(
         sum(model.weights[n] * loss for n, loss in losses.items() if n not in NOT_VALIDATED)
     )
-
-
-def _adamw(parameters: Iterable[Tensor], schedule: Schedule) -> torch.optim.AdamW:
-    every = list(parameters)
-    groups = [
-        {"params": [p for p in every if p.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [p for p in every if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, schedule.learning_rate, betas=(0.9, 0.95), fused=True)
 
 
 def _means(batches: list[dict[str, Tensor]]) -> dict[str, float]:

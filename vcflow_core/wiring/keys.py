@@ -41,7 +41,7 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
         "simulate": {"demo": settings.demo},
         "extract_rois": {"scheme": fmri.scheme},
         "zscore": {"detrend_order": fmri.detrend_order, "columns": fmri.confounds},
-        "shift_hrf": {"lag_seconds": fmri.lag_seconds},
+        "shift_hrf": {"lag_seconds": fmri.lag_seconds, "window": fmri.window},
         "cut_clips": {"frames": targets.frames},
         "cache_clip": {"clip": targets.clip},
         "cache_vae": {"vae": targets.vae},
@@ -60,6 +60,7 @@ def own_settings(stage: str, settings: Settings) -> dict[str, Any]:
             "schedule": training.decoder,
             **learning,
         },
+        "decode": {"calibration_minutes": settings.calibration_minutes},
         "generate": {
             "vae_model": targets.vae.model,
             "diffusion": diffusion,

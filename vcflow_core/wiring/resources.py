@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vcflow_core.settings import Settings
+from vcflow_core.settings import Execution, Settings
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ NEEDS = {
     "train_decoder": TRAINING,
     "decode": MODEL,
     "generate": Needs(24, minutes_per_gigabyte=240, gpu=True),
-    "fit_baselines": Needs(8, 2, 10),
+    "fit_baselines": Needs(8, 0.2, 10),
     "score_baselines": Needs(24, 1, 30, gpu=True),
     "evaluate": Needs(24, 1, 10, gpu=True),
     "map_cortex": Needs(24, 1, 10, gpu=True),
@@ -41,11 +41,14 @@ def processes(settings: Settings) -> int:
     return settings.hardware.processes or max(1, settings.hardware.gpus)
 
 
-def hardware_of(rule: str, settings: Settings) -> dict[str, int | None]:
+def hardware_of(rule: str, settings: Settings) -> dict[str, object]:
     """The arguments that change how a job runs, but not its result."""
+    hardware = settings.hardware
     if rule in EPOCHS:
-        return {"processes": processes(settings), "micro_batch": settings.hardware.micro_batch}
-    return {"batch": settings.hardware.generation_batch} if rule == "generate" else {}
+        execution = hardware.model_dump(include=set(Execution.model_fields))
+        return {"processes": processes(settings), "execution": execution}
+    generation = {"batch": hardware.generation_batch, "compiled": hardware.compile}
+    return dict(generation) if rule == "generate" else {}
 
 
 def request(rule: str, settings: Settings, input_mb: float, attempt: int) -> dict[str, int]:

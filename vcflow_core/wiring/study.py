@@ -136,6 +136,14 @@ class Study:
             for run in self.rows(name, split)
         ]
 
+    def calibration_runs(self, subject: str, settings: Settings) -> list[Run]:
+        if settings.calibration_minutes and not self.rows(self.known(subject), "train"):
+            raise UserError(
+                f"{subject} has no `train` run to be calibrated on. Add one, or set "
+                "calibration_minutes to 0."
+            )
+        return self.rows(subject, "train") if settings.calibration_minutes else []
+
     def files(self, runs: Sequence[Run], *columns: str) -> list[Path]:
         """All that these columns lead to; by default, every column's. The demo's do not count."""
         found: set[Path] = set()

@@ -1,5 +1,7 @@
 # The paper's method, for one GPU of 24 GB or more. docs/method.md says where the sizes come from.
 
+fmri: {window: 0}
+
 targets:
   frames: {count: 6, size: 256}
   clip: {model: laion/CLIP-ViT-bigG-14-laion2B-39B-b160k, early_layer: 12, grid: 16}
@@ -12,6 +14,7 @@ targets:
 encoder:
   width: 1664
   heads: 16
+  linear: {enabled: false}
   vit:
     patch: 16
     width: 1024

@@ -109,6 +109,11 @@ def fold_subjects(wildcards):
     return sorted({wildcards.subject, *trainers(wildcards)})
 
 
+def calibration_samples(wildcards):
+    runs = STUDY.calibration_runs(wildcards.subject, settings_of(wildcards))
+    return made_by("shift_hrf", split="train")(wildcards) if runs else []
+
+
 def tested(wildcards):
     return STUDY.tested(wildcards.subject)
 
@@ -146,7 +151,8 @@ def parts(wildcards):
 
 def fold_runs(wildcards):
     learnt = STUDY.training_runs(wildcards.subject, settings_of(wildcards))
-    return [*learnt, *STUDY.rows(wildcards.subject, "test")]
+    own = STUDY.calibration_runs(wildcards.subject, settings_of(wildcards))
+    return [*learnt, *own, *STUDY.rows(wildcards.subject, "test")]
 
 
 def simulated(wildcards):

@@ -4,6 +4,7 @@ rule decode:
         encoder=made_by("train_encoder"),
         decoder=made_by("train_decoder"),
         samples=made_by("shift_hrf", subject=tested, split="test"),
+        calibration=plainly(calibration_samples),
     output:
         out=directory("work/folds/{subject}/decoded-{key}.zarr"),
     log:

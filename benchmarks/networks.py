@@ -1,18 +1,25 @@
-"""Our own model at any size, and random batches for it."""
+"""Our own model at any size, with random weights, and random batches for it."""
 
 import torch
+from torch import Tensor
 
 from vcflow_core.model.captioner import Language
-from vcflow_core.model.decoder import DecoderConfig
-from vcflow_core.model.encoder import EncoderConfig
+from vcflow_core.model.decoder import Decoder, DecoderConfig
+from vcflow_core.model.encoder import Encoder, EncoderConfig
 from vcflow_core.model.losses import mixing_matrix
+from vcflow_core.settings import Settings
 from vcflow_core.training.decoder import build_decoder
 from vcflow_core.training.encoder import build_encoder
 
-TINY_GPT2 = Language(gpt2={"n_embd": 16, "n_head": 2, "n_layer": 1}, vocabulary=range(9), longest=5)
+Shapes = dict[str, tuple[int, ...]]
+VERTICES = 8921
+TINY_GPT2 = Language(
+    gpt2={"n_embd": 16, "n_head": 2, "n_layer": 1}, vocabulary=list(range(9)), longest=5
+)
+GPT2 = Language(gpt2={}, vocabulary=list(range(50257)), longest=24)
 
 
-def shapes_of(settings, clip_width=12, text_width=6):
+def shapes_of(settings: Settings, clip_width: int = 12, text_width: int = 6) -> Shapes:
     targets = settings.targets
     tokens, frames = (1 + targets.clip.grid**2, clip_width), targets.frames.count
     return {
@@ -25,38 +32,49 @@ def shapes_of(settings, clip_width=12, text_width=6):
     }
 
 
-def build(settings, shapes, language=TINY_GPT2):
+def build(
+    settings: Settings, shapes: Shapes, language: Language = TINY_GPT2
+) -> tuple[Encoder, Decoder]:
     torch.manual_seed(0)
-    sizes, contrast, (tokens, width) = settings.encoder, settings.contrast, shapes["last"]
     encoder = build_encoder(
         EncoderConfig(
-            encoder=sizes, contrast=contrast, tokens=tokens, clip_width=width, subjects=["a", "b"]
+            encoder=settings.encoder,
+            contrast=settings.contrast,
+            lags=2 * settings.fmri.window + 1,
+            vertices=VERTICES,
+            tokens=shapes["last"][0],
+            clip_width=shapes["last"][1],
+            subjects=["a", "b"],
         )
     )
     decoder = build_decoder(
         DecoderConfig(
             decoder=settings.decoder,
-            contrast=contrast,
+            contrast=settings.contrast,
             scheme=settings.fmri.scheme,
             concepts=settings.targets.labels.concepts,
-            width=sizes.width,
-            heads=sizes.heads,
+            encoder=encoder.config,
             shapes=shapes,
             language=language if "caption" in settings.decoder.weights else None,
         )
     )
+    for linear in filter(None, (encoder.linear, decoder.linear)):
+        for fitted in (linear.window, linear.axes, linear.patterns):
+            fitted.normal_(std=len(fitted) ** -0.5)
     decoder.names.normal_()
     decoder.projection.normal_()
     return encoder, decoder
 
 
-def random_batch(settings, shapes, clips, subjects=2):
+def random_batch(
+    settings: Settings, shapes: Shapes, clips: int, subjects: int = 2, words: int = 5
+) -> dict[str, Tensor]:
     torch.manual_seed(1)
     return {name: torch.rand(clips, *shape) for name, shape in shapes.items()} | {
-        "bold": torch.randn(subjects, clips, 8921),
+        "bold": torch.randn(subjects, clips, VERTICES),
         "tokens": torch.randn(subjects, clips, *shapes["last"]),
         "subject": torch.arange(subjects),
         "mixing": mixing_matrix(torch.arange(clips).roll(1), torch.rand(clips)),
         "concepts": (torch.rand(clips, len(settings.targets.labels.concepts.names)) < 0.1).float(),
-        "words": torch.randint(9, (clips, 5)),
+        "words": torch.randint(9, (clips, words)),
     }

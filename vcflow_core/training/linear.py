@@ -1,0 +1,107 @@
+"""Fitting the linear path, in closed form, on the training clips."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vcflow_core import settings
+from vcflow_core.datasets.samples import Samples
+from vcflow_core.store import Table
+from vcflow_core.training.ridge import Ridge, cross_validated, main_axes, project, reader
+from vcflow_core.training.statistics import target_statistics
+
+ROUNDS = 2  # of fitting the ridge to the window's weights, and those to the ridge
+TARGET_COMPONENTS = 128  # at least
+
+
+@dataclass
+class Problem:
+    """Some clips' samples and targets, both as principal components."""
+
+    axes: Tensor  # (V, k)
+    responses: Tensor  # (m, k), each once
+    rows: Tensor  # (n, K), the responses in each sample's window
+    targets: Tensor  # (n, r)
+    clips: Tensor  # (n,), the place of each sample's clip among those given
+
+    def weighed(self, window: Tensor) -> Tensor:
+        """Each sample's responses under the window's weights (K,), as (n, k)."""
+        weights = window.expand(self.rows.shape)
+        return torch.nn.functional.embedding_bag(
+            self.rows, self.responses, mode="sum", per_sample_weights=weights
+        )
+
+
+def reduced(
+    samples: Samples, target: Table, clips: np.ndarray, components: int, rank: int
+) -> Problem:
+    chosen, places = samples.of(clips)
+    axes = main_axes(reader(samples.bold), chosen, components)
+    used, rows = np.unique(samples.rows[chosen], return_inverse=True)
+    read = reader(target, **target_statistics(target, clips))
+    targets = project(read, clips, main_axes(read, clips, max(TARGET_COMPONENTS, 2 * rank)))
+    return Problem(
+        axes,
+        project(reader(samples.responses), used, axes),
+        torch.from_numpy(rows.reshape(len(chosen), -1)),
+        targets[places],
+        torch.from_numpy(places),
+    )
+
+
+def _better_window(problem: Problem, window: Tensor) -> Tensor:
+    """The best weights (K,) for the ridge that these weights give.
+
+    Each lag's responses go through a ridge that never met their clips, and the targets are
+    regressed on those K predictions. Within the fit, the lag that was fitted would always win.
+    """
+    targets = problem.targets
+    penalty, folds = cross_validated(problem.weighed(window), targets, problem.clips)
+    gram, cross = torch.zeros(len(window), len(window)), torch.zeros(len(window))
+    for held, ridge in folds:
+        predicted = problem.responses @ ridge.coefficients(targets[~held], penalty)
+        by_lag = predicted[problem.rows[held].T].flatten(1)
+        gram, cross = gram + by_lag @ by_lag.T, cross + by_lag @ targets[held].flatten()
+    return torch.as_tensor(torch.linalg.pinv(gram) @ cross)
+
+
+def fit_window(problem: Problem) -> Tensor:
+    """The weight (K,) of each lag, scaled to leave the responses their variance."""
+    lags = problem.rows.shape[1]
+    centre = window = torch.eye(lags)[lags // 2]
+    for _ in range(ROUNDS if lags > 1 else 0):
+        window = _better_window(problem, window)
+        scale = problem.weighed(centre).std() / problem.weighed(window).std()
+        if not scale.isfinite():  # the targets never change
+            return centre
+        window = window * scale * window.sum().sign()
+    return window
+
+
+def fit_linear_path(
+    samples: Samples, target: Table, clips: np.ndarray, sizes: settings.Linear
+) -> dict[str, Tensor]:
+    """The state of a LinearPath."""
+    problem = reduced(samples, target, clips, sizes.components, sizes.rank)
+    window = fit_window(problem)
+    inputs = problem.weighed(window)
+    penalty, _ = cross_validated(inputs, problem.targets, problem.clips)
+    coefficients = Ridge(inputs).coefficients(problem.targets, penalty)
+    _, strength, directions = torch.linalg.svd(inputs @ coefficients, full_matrices=False)
+    # Half-way to equal variance: weak numbers can be learnt from, and strong ones still lead.
+    axes = (coefficients @ directions.T / (strength + 1e-3 * strength[0] + 1e-12).sqrt())[
+        :, : sizes.rank
+    ]
+    axes = torch.nn.functional.pad(axes, (0, sizes.rank - axes.shape[1]))
+    axes /= (inputs @ axes).std().clamp(min=1e-12)
+    codes = inputs @ axes
+    patterns = torch.linalg.pinv(codes, rtol=1e-3) @ inputs
+    return {
+        "window": window,
+        "axes": problem.axes @ axes,
+        "patterns": patterns @ problem.axes.T,
+        "gain": (len(codes) * len(problem.axes)) ** 0.5
+        / (codes @ patterns).norm().clamp(min=1e-12),
+    }
