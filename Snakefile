@@ -33,6 +33,10 @@ rule ablations:
 
 onstart:
     STUDY.mark_folder()
+    if workflow.local_exec:
+        # Under its limit of 100 jobs a second, Snakemake plans anew once a second for every job
+        # that has ever finished, which soon takes a good part of a core.
+        workflow.scheduler.job_rate_limiter = None
 
 
 onerror:

@@ -76,7 +76,7 @@ def test_clip_targets_are_those_of_open_clip(settings):
     found = clip.targets(CLIPS, settings.targets.clip.model_copy(update={"grid": 4}))
     mean, std = (np.float32(clip.visual.preprocess_cfg[name]) for name in ("mean", "std"))
     clip.visual.output_tokens = True
-    pooled, tokens = clip.visual(
+    pooled, tokens = clip.visual.float()(
         torch.tensor((CLIPS[0] / np.float32(255) - mean) / std).permute(0, 3, 1, 2)
     )
     np.testing.assert_allclose(found["frames"][0], pooled, atol=0.05)

@@ -1,6 +1,7 @@
 """The 256 x 256 picture of visual cortex that the ViT reads (paper, appendix B)."""
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -56,24 +57,26 @@ def pixel_weights() -> tuple[np.ndarray, np.ndarray]:
     return columns, weights
 
 
+@cache
+def _matrix() -> Any:
+    """Sparse, (pixels, 8921)."""
+    from scipy.sparse import csr_array
+
+    columns, weights = (array.reshape(-1, 3) for array in pixel_weights())
+    pixel, corner = np.nonzero(weights)
+    entries = weights[pixel, corner], (pixel, columns[pixel, corner])
+    return csr_array(entries, (SIZE * SIZE, len(visual_vertices())))
+
+
 def flat_map(data: np.ndarray) -> np.ndarray:
     """Values on the visual vertices (n, 8921) as float32 pictures (n, 256, 256).
 
     Zero outside the map. A missing (NaN) vertex counts as zero, as it does for the model.
     """
-    from scipy.sparse import csr_array
-
     data = np.asarray(data, np.float32)
     if data.ndim != 2 or data.shape[1] != len(visual_vertices()):
         raise UserError(f"flat_map takes shape (n, {len(visual_vertices())}), not {data.shape}.")
-    columns, weights = (array.reshape(-1, 3) for array in pixel_weights())
-    inside = np.flatnonzero(weights.any(axis=1))
-    rows = np.arange(0, 3 * len(inside) + 1, 3)
-    matrix = csr_array(
-        (weights[inside].ravel(), columns[inside].ravel(), rows), (len(inside), data.shape[1])
-    )
-    maps = np.zeros((len(data), SIZE * SIZE), np.float32)
-    for at in range(0, len(data), 16):  # a few at a time stay in the cache
-        block = data[at : at + 16].T
-        maps[at : at + 16, inside] = (matrix @ np.where(np.isnan(block), 0, block)).T
-    return maps.reshape(-1, SIZE, SIZE)
+    # Each pixel's series lies together in memory, as in a CIFTI file. Turning it would cost more
+    # than making it.
+    series = _matrix() @ np.where(np.isnan(data), 0, data).T
+    return np.moveaxis(series.reshape(SIZE, SIZE, len(data)), -1, 0)
