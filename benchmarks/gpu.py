@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest.mock import patch
 
 import diffusers
 import numpy as np
@@ -10,7 +11,7 @@ from torch import Tensor
 from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.generator import FULL, TOY, save_generator
-from benchmarks.measure import Bench, Row, check_alike, in_turns
+from benchmarks.measure import Bench, Row, in_turns
 from benchmarks.networks import GPT2, TINY_GPT2, build, random_batch, shapes_of
 from vcflow_core.config import load_settings
 from vcflow_core.generation.diffusion import DiffusionGenerator
@@ -59,7 +60,11 @@ def generation(bench: Bench) -> Iterator[Row]:
         )
         pipeline.set_progress_bar_config(disable=True)
         yield from _compare(
-            ours, pipeline, bench.settings.hardware.generation_batch, side, sizes["embedding"]
+            ours,
+            pipeline,
+            max(2, bench.settings.hardware.generation_batch),
+            side,
+            sizes["embedding"],
         )
 
 
@@ -75,7 +80,7 @@ def _compare(
     )
     with device():
         pictures, images = torch.rand(clips, 3, side, side), torch.randn(clips, width)
-        noise = torch.randn(clips, frames, *latent)
+        noise = torch.randn(frames, *latent).repeat(clips, 1, 1, 1, 1)
 
     def batched() -> np.ndarray:
         (scheduler := ours.networks.video_scheduler).set_timesteps(ours.steps)
@@ -84,6 +89,7 @@ def _compare(
         video = ours.animate(start, scheduler.timesteps, prompts, images, control, [0])
         return np.stack([to_frames(ours.vae.decode(clip)) for clip in video])
 
+    @patch(f"{pipeline.__module__}.retrieve_latents", lambda encoded: encoded.latent_dist.mean)
     def alone() -> np.ndarray:
         image = images[:1, None].to(ours.dtype)
         made = pipeline(
@@ -108,7 +114,11 @@ def _compare(
     times, (found, theirs, _) = in_turns(
         2, batched, alone, lambda: ours(predicted, captions, range(clips))
     )
-    check_alike(found[0], theirs, 0.9)  # the pipeline samples its control image's latents
+    # The noise is most of the answer, so a clip that shares only that shows what is near enough.
+    right, wrong = (np.abs(found[row] - theirs.astype(float)).mean() for row in (0, -1))
+    assert right < wrong / 2, (
+        f"ours is {right:.2f} levels from the peer's, another clip {wrong:.2f}"
+    )
     work = f"generating a clip in {ours.steps} {ours.wanted.sampler} steps"
     yield Row(_named(work), times[0] / clips, "diffusers, a clip a call", times[1])
     yield Row(_named("the same with its control image"), times[2] / clips)
@@ -123,7 +133,9 @@ def training(bench: Bench) -> Iterator[Row]:
     batch = on_device(random_batch(settings, shapes, schedule.clips, 2, language.longest))
     for name, model in zip(("encoder", "decoder"), build(settings, shapes, language), strict=True):
         with FlopCounterMode(display=False) as counter:
-            weighted_sum(Step(model.to(device()))(batch), model.weights).backward()
+            two = on_device(random_batch(settings, shapes, 2, 2, language.longest))
+            weighted_sum(Step(model.to(device()))(two), model.weights).backward()
+        operations = counter.get_total_flops() * schedule.clips / 2
         seconds = _step_seconds(
             Update(model, schedule, bench.settings.hardware), batch, model.weights
         )
@@ -132,7 +144,7 @@ def training(bench: Bench) -> Iterator[Row]:
             work,
             seconds,
             "its operations at the bf16 matrix rate",
-            counter.get_total_flops() / rate,
+            operations / rate,
         )
         model.cpu()
 

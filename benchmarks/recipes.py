@@ -48,7 +48,7 @@ def main() -> None:
     for name, results in found.items():
         ours = pooled([result["metrics"]["retrieval_top1"] for result in results])
         ridge = pooled([result["baselines"]["ridge"]["retrieval_top1"] for result in results])
-        print(f"| {name} | {ours} | {ridge} |")
+        print(f"| {name} | {ours} | {'' if name == 'calibrated' else ridge} |")
 
 
 if __name__ == "__main__":

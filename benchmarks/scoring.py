@@ -45,4 +45,9 @@ def run(bench: Bench) -> Iterator[Row]:
     theirs, scores = timed(peer, judges, decoded, truth)
     for name, value in scores.items():
         np.testing.assert_allclose(ours["metrics"][name]["value"], value, atol=0.04, err_msg=name)
-    yield Row(f"scoring {clips} clips", seconds, "a call for each frame and N", theirs)
+    yield Row(
+        f"scoring {clips} clips, the truth's features cached",
+        seconds,
+        "a call for each frame and N",
+        theirs,
+    )

@@ -79,6 +79,9 @@ def run(bench: Bench) -> Iterator[Row]:
         model.captioner.gpt2.bfloat16()
     update = Update(model, schedule, settings.hardware)
 
+    def step_on(batch: dict[str, Tensor]) -> float:
+        return update(batch, model.weights)["motion"].item()  # which waits for a GPU to finish
+
     ColdCohort.folder = bench.folder
     for kind, where in ((Cohort, "in memory"), (ColdCohort, "on disk alone")):
         cohort = kind(samples, settings.training.validation)
@@ -87,15 +90,15 @@ def run(bench: Bench) -> Iterator[Row]:
         epoch = cohort.draws(cohort.training, schedule, np.random.default_rng(0), settings.contrast)
         draws = [epoch[step % len(epoch)] for step in range(bench.count(40))]
         batches, times = cohort.batches(draws), []
-        update(next(batches), model.weights)  # warms up
+        step_on(next(batches))  # warms up
         for _ in draws[1:]:
             waited, batch = timed(next, batches)
-            times.append((waited, waited + timed(update, batch, model.weights)[0]))
+            times.append((waited, waited + timed(step_on, batch)[0]))
         waited, step = np.mean(times, axis=0)
         yield Row(f"waiting for a batch, targets {where}", waited, "the whole step", step)
 
     def peer(batch: dict[str, Tensor], clips: np.ndarray) -> Tensor:
-        update(batch | (fresh := on_device(compute(clips))), model.weights)
+        step_on(batch | (fresh := on_device(compute(clips))))
         return fresh["last"].cpu()
 
     theirs, last = min((timed(peer, batch, draws[-1].clips) for _ in range(3)), key=lambda t: t[0])

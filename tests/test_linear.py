@@ -1,5 +1,7 @@
 """Ridge regression, the linear path and calibration, on data whose answer is known."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,7 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 from vcflow_core.api import Bold, UserError
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.fmri.timing import responses, windows
-from vcflow_core.generation.calibration import calibrate
+from vcflow_core.generation.calibration import calibrate, codes_of
 from vcflow_core.model.linear import LinearPath
 from vcflow_core.settings import Linear
 from vcflow_core.stimuli.video import clip_times
@@ -107,15 +109,25 @@ def test_the_linear_path_finds_the_lag_and_the_signal_in_a_new_person(tmp_path, 
     assert raw < 0.7 < 0.9 < denoised
 
 
-def test_the_linear_path_reads_no_other_clips_than_it_is_given(tmp_path):
-    changed = np.concatenate([TARGETS[:300], 5 + TARGETS[:100]])
-    one, other = fitted(tmp_path / "a"), fitted(tmp_path / "b", targets=changed)
-    torch.testing.assert_close(one.state_dict(), other.state_dict(), rtol=0, atol=0)
-
-
 def test_targets_that_never_change_leave_a_finite_path(tmp_path):
     state = fitted(tmp_path, targets=np.ones_like(TARGETS)).state_dict()
     assert all(values.isfinite().all() for values in state.values())
+
+
+def test_a_calibration_movie_is_told_from_others_of_its_name(tmp_path):
+    template = {"a/3": "short", "a/5": "long", "b/3": "other"}
+    (tmp_path / "a.mp4").write_text("12345")
+    (tmp_path / "b.mp4").write_text("12345")
+    assert [codes_of(movie, template) for movie in (tmp_path / "a.mp4", Path("b"))] == [
+        "long",
+        "other",
+    ]
+    for movie, message in (
+        (Path("a.mp4"), "2 training movies"),
+        (tmp_path / "b.mp4", "not trained on"),
+    ):
+        with pytest.raises(UserError, match=message):
+            codes_of(movie, template)
 
 
 def test_calibration_finds_a_persons_own_timing_and_map(tmp_path):

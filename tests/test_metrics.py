@@ -153,11 +153,12 @@ def test_a_run_10_s_out_of_sync_is_caught(late):
 
 @pytest.mark.parametrize("simulated", [False, True])
 def test_the_summary_averages_folds_and_adds_the_papers_figures_on_cc2017(simulated):
-    def result(subject, ssim):
+    def result(subject, ssim, minutes=0):
         scores = {"ssim": {"value": ssim, "shuffled": 0.1}}
         about = {
             "stimuli": [f"test{n}" for n in range(1, 6)],
             "clips": 1200,
+            "calibration_minutes": minutes,
             "simulated": simulated,
         }
         return (
@@ -182,6 +183,8 @@ def test_the_summary_averages_folds_and_adds_the_papers_figures_on_cc2017(simula
         ssim["average", "shuffled"],
     ) == (0.2, 0.3, 0.1)
     assert ssim.get(("x,y->sub2", "VCFlow, in the paper")) == (None if simulated else 0.424)
+    calibrated = {row["method"] for row in table([result("sub1", 0.2, 8.0)])}
+    assert calibrated == {"VCFlow, with 8 min of calibration", "shuffled"}
 
 
 @pytest.fixture

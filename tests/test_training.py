@@ -2,6 +2,7 @@ import argparse
 import contextlib
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,14 @@ from vcflow_core.datasets.samples import Samples
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Validation
 from vcflow_core.store import writing
+from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
 from vcflow_core.training.split import split_clips
 from vcflow_core.training.step import Step, start_accelerator
+from vcflow_core.training.update import Update
 
 SETTINGS = load_settings(study.SIZES)
 SHAPES = shapes_of(SETTINGS)
@@ -45,18 +49,19 @@ def test_too_few_clips_are_refused():
         split_clips(np.zeros(12, int), np.arange(12), VALIDATION)
 
 
-def cohort_of(folder, seen):
+def cohort_of(folder, seen, validation_shift=0):
     """From each subject's stimuli, one for each run. A sample holds its subject and its clip."""
     for subject, stimuli in enumerate(seen):
         with writing(folder / f"{subject}.zarr") as store:
             for run, stimulus in enumerate(stimuli):
                 bold = np.random.default_rng(subject).standard_normal((40, 8921), np.float32)
                 bold[:, 0], bold[:, 1] = subject, 40 * "ab".index(stimulus) + np.arange(40)
+                bold[36:, 2:] += validation_shift
                 store.append(bold=bold, window=40 * run + np.arange(40)[:, None])
             store.attrs = {
                 "subject": str(subject),
                 "runs": [{"stimulus": name, "clips": list(range(40))} for name in stimuli],
-                "stimuli": {name: [{"name": name, "clips": 40}] for name in stimuli},
+                "stimuli": {name: [{"name": name, "bytes": 1, "clips": 40}] for name in stimuli},
             }
     return Cohort(Samples([folder / f"{n}.zarr" for n in range(len(seen))]), VALIDATION)
 
@@ -84,18 +89,52 @@ def test_clips_in_rare_company_are_still_contrasted_with_others(tmp_path):
 
 
 def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path):
-    cohort, states = cohort_of(tmp_path, ["a", "a"]), []
-    schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 1})
+    schedule, states = SETTINGS.training.encoder.model_copy(update={"epochs": 1}), []
     for shift in (0, 5):
-        cohort.per_clip["last"] = np.random.default_rng(0).standard_normal((40, *SHAPES["last"]))
-        cohort.per_clip["last"][cohort.validation] += shift
-        (resume := tmp_path / f"resume{shift}").mkdir()
-        encoder, _ = build(SETTINGS, SHAPES)
+        (folder := tmp_path / str(shift)).mkdir()
+        cohort, random = cohort_of(folder, ["a", "a"], shift), np.random.default_rng(0)
+        assert cohort.validation.tolist() == [36, 37, 38, 39]
+        for name in ("last", "latents"):
+            cohort.per_clip[name] = random.standard_normal((40, *SHAPES[name]), np.float32)
+            cohort.per_clip[name][cohort.validation] += shift
+        sizes = SETTINGS.encoder, SETTINGS.contrast, schedule
+        train_encoder(folder / "out", folder, cohort, *sizes, 0, None, Execution())
+        cohort.per_sample["tokens"] = np.zeros((80, *SHAPES["last"]), np.float32)
+        fit_blend(decoder := build(SETTINGS, SHAPES)[1], cohort)
         states.append(
-            (fit(encoder, cohort, schedule, 0, resume, Execution()), encoder.state_dict())
+            load_encoder(folder / "out").state_dict() | {"blend": decoder.blend.coefficients}
         )
-    assert states[0][0][0]["validation_loss"] != states[1][0][0]["validation_loss"]
-    torch.testing.assert_close(states[0][1], states[1][1], rtol=0, atol=0)
+    assert len({path.read_text() for path in tmp_path.glob("*/out/history.json")}) == 2
+    torch.testing.assert_close(*states, rtol=0, atol=0)
+
+
+def test_the_blend_follows_the_code_where_that_is_the_better_guess(tmp_path):
+    cohort, (_, decoder) = cohort_of(tmp_path, ["a"]), build(SETTINGS, SHAPES)
+    signal = np.sin(np.arange(40, dtype=np.float32))
+    signal -= signal[cohort.training].mean()
+    cohort.per_sample["bold"] = 3 + np.outer(signal, np.ones(8921, np.float32))  # not centred
+    cohort.per_sample["tokens"] = np.zeros((40, *SHAPES["last"]), np.float32)
+    cohort.per_clip["latents"] = np.multiply.outer(signal, np.ones(SHAPES["latents"], np.float32))
+    fit_blend(decoder, cohort)
+    with torch.no_grad():
+        found = decoder.predict(*(torch.tensor(cohort.per_sample[n]) for n in ("bold", "tokens")))
+    assert decoder.blend.share > 0.9
+    np.testing.assert_allclose(found["latents"].flatten(1).mean(dim=1), signal, atol=0.2)
+
+
+def test_a_compiled_model_takes_the_same_step(monkeypatch):
+    traced = []
+    monkeypatch.setattr(  # a backend that needs no C++ compiler
+        torch, "compile", partial(torch.compile, backend=lambda graph, _: traced.append(1) or graph)
+    )
+
+    def losses(compiled):
+        encoder, _ = build(SETTINGS, SHAPES)
+        update = Update(encoder, SETTINGS.training.encoder, Execution(compile=compiled))
+        return [update(random_batch(SETTINGS, SHAPES, 3), encoder.weights) for _ in range(2)]
+
+    torch.testing.assert_close(losses(True), losses(False))
+    assert len(traced) == 1  # one graph, traced once
 
 
 def test_a_loss_that_is_not_finite_stops_training_by_name(tmp_path):

@@ -27,7 +27,8 @@ def _methods(
     def column(scores: Mapping[str, Any], field: str = "value") -> dict[str, float]:
         return {name: score[field] for name, score in scores.items() if score[field] is not None}
 
-    method = variant or "VCFlow"
+    method, minutes = variant or "VCFlow", result["calibration_minutes"]
+    method += f", with {round(minutes, 1):g} min of calibration" if minutes else ""
     yield method, column(result[protocol])
     if not variant:
         yield "shuffled", column(result[protocol], "shuffled")
@@ -37,7 +38,7 @@ def _methods(
         published.TEST_STIMULI,
         published.TEST_CLIPS,
     )
-    figures = published.FIGURES.get((variant, result["subject"]))
+    figures = None if minutes else published.FIGURES.get((variant, result["subject"]))
     if figures and on_cc2017 and not result["simulated"] and protocol == "published_protocol":
         theirs = "NEURONS" if variant == "subject_specific" else method
         yield f"{theirs}, in the paper", dict(zip(published.COLUMNS, figures, strict=True))

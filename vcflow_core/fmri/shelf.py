@@ -10,8 +10,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from vcflow_core.digests import digest
+from vcflow_core.errors import UserError
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.progress import track
+from vcflow_core.provenance import versions
 from vcflow_core.store import Store, read_json, write_json, writing
 
 Source = TypeVar("Source")
@@ -25,10 +27,12 @@ def write_runs(
 ) -> None:
     """`sources` are by scan file, and `decided_by` gives all else that one's result rests on."""
     folder = index.with_suffix("")
+    libraries = versions()
     names = {
-        scan: f"{digest([source, decided_by(source)], 16)}.zarr" for scan, source in sources.items()
+        scan: f"{digest([source, decided_by(source), libraries], 16)}.zarr"
+        for scan, source in sources.items()
     }
-    for outdated in set(folder.glob("*")) - {folder / name for name in names.values()}:
+    for outdated in set(folder.glob("*/")) - {folder / name for name in names.values()}:
         shutil.rmtree(outdated.rename(folder / f".{outdated.name}"))  # never half there by name
     for scan in track([s for s, name in names.items() if not (folder / name).exists()], "runs"):
         run = make(sources[scan])
@@ -40,7 +44,10 @@ def write_runs(
 
 def run_stores(index: Path) -> dict[str, Path]:
     """By scan file."""
-    return {scan: index.with_suffix("") / name for scan, name in read_json(index).items()}
+    stores = {scan: index.with_suffix("") / name for scan, name in read_json(index).items()}
+    if not all(store.exists() for store in stores.values()):
+        raise UserError(f"{index}: the runs that it lists are gone. Delete it too, and run again.")
+    return stores
 
 
 def read_run(path: Path) -> Bold:

@@ -1,6 +1,8 @@
 """Aligning a new person with the training subjects, from a training movie that they watched."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -9,6 +11,7 @@ from torch import Tensor
 from vcflow_core.errors import UserError
 from vcflow_core.model.linear import LinearPath
 from vcflow_core.training.ridge import Ridge, cross_validated, main_axes, reader
+from vcflow_core.training.template import template_key
 
 LEAST_CLIPS = 30
 
@@ -17,12 +20,32 @@ LEAST_CLIPS = 30
 class Calibration:
     window: Tensor  # (K,), the weight of each lag for this person
     change: Tensor  # (V, R), from their response to what its code lacks
+    offset: Tensor  # (R,)
     patterns: Tensor  # (R, V)
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
         """Responses (..., V) as a training subject might have had them, from (..., K, V)."""
         bold = self.window @ torch.tensor(windows)
-        return np.asarray(bold + bold @ self.change @ self.patterns)
+        return np.asarray(bold + (bold @ self.change + self.offset) @ self.patterns)
+
+
+def codes_of(movie: Path, template: Mapping[str, np.ndarray]) -> np.ndarray:
+    """The training subjects' codes (clips, R) for a movie, given as its file or by its name."""
+    if not template:
+        raise UserError(
+            "this model has no linear path, which calibration needs. Train it with the preset "
+            "`small` or `best`."
+        )
+    names = {key: key.rpartition("/")[0] for key in template}
+    found = [key for key, name in names.items() if name in (movie.name, movie.stem)]
+    if movie.is_file():
+        found = [key for key in found if key == template_key(movie.stem, movie.stat().st_size)]
+    if not found:
+        some = ", ".join(sorted(set(names.values()))[:20])
+        raise UserError(f"{movie}: this model was not trained on it. Choose from {some}.")
+    if len(found) > 1:
+        raise UserError(f"{movie}: {len(found)} training movies have this name. Give its file.")
+    return template[found[0]]
 
 
 def check_enough(clips: int) -> None:
@@ -48,4 +71,4 @@ def calibrate(linear: LinearPath, windows: np.ndarray, codes: np.ndarray) -> Cal
     inputs, lacking = bold @ basis, wanted - bold @ axes
     penalty, _ = cross_validated(inputs, lacking, torch.arange(len(bold)))
     change = basis @ Ridge(inputs).coefficients(lacking, penalty)
-    return Calibration(window, change, linear.patterns.cpu())
+    return Calibration(window, change, (lacking - bold @ change).mean(dim=0), linear.patterns.cpu())

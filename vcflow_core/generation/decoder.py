@@ -13,6 +13,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from vcflow_core.errors import UserError
+from vcflow_core.generation.calibration import codes_of
 from vcflow_core.generation.files import clip_row, frame_rate, write_clip, write_mask
 from vcflow_core.generation.generators import load_generator
 from vcflow_core.generation.manifest import Manifest, check_files, read_manifest
@@ -91,18 +92,9 @@ class Decoder:
     ) -> None:
         """Aligns what is decoded from now on to the person who watched `movie` during this scan.
 
-        `movie` is one that the model was trained on, from its start. Only its name is used.
+        `movie` is one that the model was trained on, from its start: the file, or its name.
         """
-        template = self._predictor.template
-        if not template:
-            raise UserError(
-                "this model has no linear path, which calibration needs. Train it with the "
-                "preset `small` or `best`."
-            )
-        codes = template.get(Path(movie).name, template.get(Path(movie).stem))
-        if codes is None:
-            some = ", ".join(sorted(template)[:20])
-            raise UserError(f"{movie}: this model was not trained on it. Choose from {some}.")
+        codes = codes_of(Path(movie), self._predictor.template)
         (windows,) = clip_responses(self.manifest, bold, tr, onset, duration, confounds, surfaces)
         self._predictor.calibrate(windows[: len(codes)], codes[: len(windows)])
 

@@ -32,13 +32,16 @@ class LinearPath(nn.Module):
 class Blend(nn.Module):
     """The network's blurry video, moved towards the one that regression on the code gives."""
 
-    coefficients: Tensor  # (R, numbers in a clip's latents)
+    centre: Tensor  # (R,), the mean code
+    coefficients: Tensor  # (R, numbers in a clip's standardised latents)
     share: Tensor  # of the regression; the noisier the scans, the more it deserves
 
     def __init__(self, rank: int, outputs: int) -> None:
         super().__init__()
+        self.register_buffer("centre", torch.zeros(rank))
         self.register_buffer("coefficients", torch.zeros(rank, outputs))
         self.register_buffer("share", torch.zeros(()))
 
     def forward(self, latents: Tensor, code: Tensor) -> Tensor:
-        return latents + self.share * ((code @ self.coefficients).reshape(latents.shape) - latents)
+        regressed = ((code - self.centre) @ self.coefficients).reshape(latents.shape)
+        return latents + self.share * (regressed - latents)

@@ -10,6 +10,7 @@ from vcflow_core.generation.predict import BATCH, Predictor
 from vcflow_core.progress import in_batches
 from vcflow_core.stimuli.video import CLIP_SECONDS
 from vcflow_core.store import writing
+from vcflow_core.training.template import template_key
 
 
 def run(
@@ -53,9 +54,11 @@ def _calibrate(predictor: Predictor, watched: Samples, minutes: float) -> float:
     """On the first showings of the first clips that the others saw too. Gives the minutes used."""
     codes = {}
     for clip in watched.seen.tolist():
-        theirs = predictor.template.get(watched.files[watched.video[clip]]["name"], ())
-        if len(codes) < minutes * 60 // CLIP_SECONDS and watched.numbers[clip] < len(theirs):
-            codes[watched.repeats[clip][0][0]] = theirs[watched.numbers[clip]]
+        file = watched.files[watched.video[clip]]
+        theirs = predictor.template.get(template_key(file["name"], file["bytes"]))
+        wanted = theirs is not None and len(codes) < minutes * 60 // CLIP_SECONDS
+        if wanted and np.isfinite(code := np.asarray(theirs)[watched.numbers[clip]]).all():
+            codes[watched.repeats[clip][0][0]] = code
     check_enough(len(codes))
     predictor.calibrate(watched.window[np.array(list(codes))], np.stack(list(codes.values())))
     return len(codes) * CLIP_SECONDS / 60

@@ -50,7 +50,7 @@ def run(
     ridge, checked = Ridge(project(weighed, rows, axes)), project(weighed, checked_rows, axes)
     averages = (each.mean(axis=0) for each in unseen.repeats_of(0, unseen.seen))
     new = torch.stack([window @ torch.from_numpy(each) for each in averages]) @ axes
-    closest = training[nearest(new, ridge.inputs, trained)]
+    closest = training[nearest(new, ridge.inputs, trained).numpy()]
 
     with writing(out) as store:
         for name, target in targets.items():

@@ -30,7 +30,7 @@ def run(
                 )
         stimuli = {
             str(shelf.stimulus): [
-                {"name": file.stem, "clips": count}
+                {"name": file.stem, "bytes": file.stat().st_size, "clips": count}
                 for file, count in zip(shelf.files, shelf.counts, strict=True)
             ]
             for shelf in map(catalogue, sorted({showing.stimulus for showing in showings}))

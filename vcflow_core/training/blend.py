@@ -41,9 +41,11 @@ def fit_blend(decoder: Decoder, cohort: Cohort) -> None:
     agreement = distance = 0.0
     for some in np.array_split(np.arange(len(rows)), -(-len(rows) // BATCH)):
         start = network(rows[some])
-        towards = bold(rows[some]) @ axes @ coefficients - start
+        towards = (bold(rows[some]) @ axes - ridge.centre) @ coefficients - start
         agreement += float((towards * (latents(cohort.validation[places[some]]) - start)).sum())
         distance += float(towards.square().sum())
     share = np.clip(agreement / max(distance, 1e-12), 0, 1)
-    decoder.blend.load_state_dict({"coefficients": coefficients, "share": torch.tensor(share)})
+    decoder.blend.load_state_dict(
+        {"centre": ridge.centre, "coefficients": coefficients, "share": torch.tensor(share)}
+    )
     log.info("the linear path gives %.0f%% of the blurry video", 100 * share)

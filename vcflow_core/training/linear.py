@@ -62,7 +62,7 @@ def _better_window(problem: Problem, window: Tensor) -> Tensor:
     gram, cross = torch.zeros(len(window), len(window)), torch.zeros(len(window))
     for held, ridge in folds:
         predicted = problem.responses @ ridge.coefficients(targets[~held], penalty)
-        by_lag = predicted[problem.rows[held].T].flatten(1)
+        by_lag = (predicted - predicted.mean(dim=0))[problem.rows[held].T].flatten(1)
         gram, cross = gram + by_lag @ by_lag.T, cross + by_lag @ targets[held].flatten()
     return torch.as_tensor(torch.linalg.pinv(gram) @ cross)
 
