@@ -1,5 +1,5 @@
 # The jobs that run a model. A test keeps these in step with pyproject.toml.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.11
   - pip

@@ -16,7 +16,9 @@ def test_a_released_model_predicts_the_same(tmp_path, released):
     archive = Path(__file__).parent / "released" / f"format{released}.tar.xz"
     shutil.unpack_archive(archive, tmp_path, filter="data")
     check_files(tmp_path, read_manifest(tmp_path))
-    found = Predictor(tmp_path / "encoder", tmp_path / "decoder")(files.noise(2))
+    predictor = Predictor(tmp_path / "encoder", tmp_path / "decoder")
+    found = predictor(predictor.average(files.noise(20).reshape(2, 2, 5, -1)))
+    assert [codes.shape for codes in predictor.template.values()] == [(42, 8)]
     then = np.load(tmp_path / "predicted.npz")
     assert found.captions == then["captions"].tolist()
     for name in ("latents", "image", "mask", "embedding"):
