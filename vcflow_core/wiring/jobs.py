@@ -26,8 +26,8 @@ def use_this_python() -> None:
     alone.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):
         (alone / PACKAGE.name).symlink_to(PACKAGE)
-    for name, first in (("PATH", Path(sys.executable).parent), ("PYTHONPATH", alone)):
-        os.environ[name] = os.pathsep.join(filter(None, [str(first), os.environ.get(name)]))
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ["VCFLOW_PACKAGE"] = str(alone)  # Snakemake drops PYTHONPATH for a conda job
 
 
 def failures(logs: Path, since: float) -> list[str]:

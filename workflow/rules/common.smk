@@ -45,7 +45,8 @@ VARIANT_OF_KEY = {key: name for name in reversed(KEYS) for key in KEYS[name].val
 
 STAGE = (
     "printf '%s\\n' {params.job:q} {params.files:q}"
-    " | python -P -m vcflow_core.stages {params.stage} 2>&1 | tee {log:q} >&2"
+    ' | PYTHONPATH="$VCFLOW_PACKAGE${{PYTHONPATH:+:$PYTHONPATH}}"'
+    " python -P -m vcflow_core.stages {params.stage} 2>&1 | tee {log:q} >&2"
 )
 LIGHT, TORCH = "../../envs/light.yaml", "../../envs/torch.yaml"
 # Snakemake caps this at --cores. Two torch jobs at once would crawl, or share a GPU.
