@@ -24,7 +24,7 @@ def idle(bench: Bench) -> Iterator[Row]:
         path.mkdir() if path.suffix in ("", ".zarr") else path.touch()
     workflow(bench.folder, "--touch", "--forceall", *CC2017)
 
-    command = [Path(sys.executable).with_name("vcflow"), "--help"]
+    command = [str(Path(sys.executable).with_name("vcflow")), "--help"]
     (nothing, helping), (said, _) = in_turns(
         3, lambda: workflow(bench.folder, *CC2017), lambda: subprocess.check_output(command)
     )

@@ -131,7 +131,8 @@ def training(bench: Bench) -> Iterator[Row]:
     )
     rate, schedule = matrix_rate(torch.bfloat16, 64 if _toy() else 8192), settings.training.decoder
     batch = on_device(random_batch(settings, shapes, schedule.clips, 2, language.longest))
-    for name, model in zip(("encoder", "decoder"), build(settings, shapes, language), strict=True):
+    halves: tuple[Any, Any] = build(settings, shapes, language)
+    for name, model in zip(("encoder", "decoder"), halves, strict=True):
         with FlopCounterMode(display=False) as counter:
             two = on_device(random_batch(settings, shapes, 2, 2, language.longest))
             weighted_sum(Step(model.to(device()))(two), model.weights).backward()
@@ -151,7 +152,10 @@ def training(bench: Bench) -> Iterator[Row]:
 
 def _step_seconds(update: Callable[..., dict[str, Tensor]], *arguments: object) -> float:
     steps = 1 if _toy() else STEPS
-    (seconds,), _ = in_turns(
-        2, lambda: sum([update(*arguments) for _ in range(steps)][-1].values()).item()
-    )
+
+    def work() -> list[float]:
+        losses = [update(*arguments) for _ in range(steps)]
+        return [loss.item() for loss in losses[-1].values()]  # which waits for a GPU to finish
+
+    (seconds,), _ = in_turns(2, work)
     return seconds / steps

@@ -18,7 +18,8 @@ TRIALS, FRAMES = 100, 3
 
 def peer(judges: Judges, decoded: np.ndarray, truth: np.ndarray) -> dict[str, float]:
     """As the published evaluations go about it, with the same models in the same precision."""
-    random, found = np.random.default_rng(0), defaultdict(list)
+    random = np.random.default_rng(0)
+    found: dict[str, list[float]] = defaultdict(list)
     for ours, true in zip(np.concatenate(decoded), np.concatenate(truth), strict=True):
         for ways in (2, 50):
             scores, wanted = (

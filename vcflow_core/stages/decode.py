@@ -52,7 +52,7 @@ def run(
 
 def _calibrate(predictor: Predictor, watched: Samples, minutes: float) -> float:
     """On the first showings of the first clips that the others saw too. Gives the minutes used."""
-    codes = {}
+    codes: dict[int, np.ndarray] = {}  # by sample
     for clip in watched.seen.tolist():
         file = watched.files[watched.video[clip]]
         theirs = predictor.template.get(template_key(file["name"], file["bytes"]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,8 +10,6 @@ from torch import Tensor
 from torch.nn import functional
 
 from vcflow_core.hardware import device
-
-Frames = TypeVar("Frames", np.ndarray, Tensor)
 
 
 def to_pixels(frames: np.ndarray, size: int | None = None) -> Tensor:
@@ -36,9 +34,11 @@ def normalise(pixels: Tensor, mean: Sequence[float], std: Sequence[float]) -> Te
     return (pixels - centre) / spread
 
 
-def once_per_picture(model: Callable[[Frames], Sequence[Tensor]], clips: Frames) -> list[Tensor]:
+def once_per_picture(
+    model: Callable[[Any], Sequence[Tensor]], clips: np.ndarray | Tensor
+) -> list[Tensor]:
     """A model's outputs (B, F, ...) for clips (B, F, ...), skipping frames that repeat."""
-    frames = clips.reshape(-1, *clips.shape[2:])
+    frames: Any = clips.reshape(-1, *clips.shape[2:])
     new = np.array([True, *(not (a == b).all() for a, b in pairwise(frames))])
     source = torch.as_tensor(new.cumsum() - 1).reshape(clips.shape[:2])
     return [output[source] for output in model(frames[new])]

@@ -73,6 +73,5 @@ def train_encoder(
         log.info("the lags of the window weigh %s", state["window"].double().numpy().round(2))
     cache_responses(resume, encoder.to(device()), cohort)
     history = fit(encoder, cohort, schedule, seed, resume, execution)
-    checkpoint.save(
-        out, encoder, history, template=encoder.linear and template(encoder.linear, cohort)
-    )
+    codes = template(encoder.linear, cohort) if encoder.linear else None
+    checkpoint.save(out, encoder, history, template=codes)
