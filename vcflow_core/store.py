@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import tensorstore as ts
 
-SHARD_BYTES, SHARD_ROWS = 32 << 20, 1024
+SHARD_BYTES, SHARD_ROWS = 16 << 20, 1024
 _CONTEXT = ts.Context({"file_io_sync": False})
 
 
@@ -79,7 +79,7 @@ class _Appender:
         ready, start = rows[:count], self.array.shape[0]
         self.array = self.array.resize(exclusive_max=[start + len(ready), *rows.shape[1:]]).result()
         self.array[start:].write(ready).result()
-        self.held = [rows[len(ready) :]]
+        self.held = [rows[len(ready) :].copy()]  # a view would keep what was written in memory
 
 
 class Writer:
