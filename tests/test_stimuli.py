@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tiny
 import torch
+from diffusers import AutoencoderKL
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
@@ -19,6 +20,7 @@ from vcflow_core.stimuli.labels import Labeller
 from vcflow_core.stimuli.salient import key_object_score
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.stimuli.video import clip_count, cut_clips
+from vcflow_core.stimuli.winograd import Winograd, use_winograd
 
 CLIPS = np.random.default_rng(0).integers(256, size=(2, 4, 32, 32, 3), dtype=np.uint8)
 
@@ -157,3 +159,18 @@ def test_a_label_table_is_checked_row_by_row(tmp_path):
         UserError, match=r"(?s)line 2: no stimulus.*line 3: unknown concept 'yeti'.*clip 'x'"
     ):
         read_label_table(table, ["a"], ["cat"])
+
+
+@pytest.mark.parametrize("size", [(16, 16), (10, 22), (2, 2)])
+def test_winograd_convolutions_give_the_vaes_own_results(size):
+    torch.manual_seed(0)
+    vae = AutoencoderKL(
+        down_block_types=["DownEncoderBlock2D"] * 2,
+        up_block_types=["UpDecoderBlock2D"] * 2,
+        block_out_channels=(64, 96),
+    ).requires_grad_(False)
+    pixels = torch.randn(2, 3, *size)
+    direct = vae(pixels).sample
+    use_winograd(vae)
+    assert any(isinstance(layer, Winograd) for layer in vae.modules())
+    torch.testing.assert_close(vae(pixels).sample, direct, atol=2e-4, rtol=0)

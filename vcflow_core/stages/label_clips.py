@@ -29,7 +29,7 @@ def run(
     frames, labeller = source["frames"], Labeller(clip, labels)
     captions, concepts = [], []
     with writing(out) as store:
-        for rows in in_batches(len(frames), batch_size(frames.shape[1]), "labelling"):
+        for rows in in_batches(len(frames), batch_size(), "labelling"):  # CLIP sees key frames only
             found = kept(resume, rows, lambda rows: labeller(frames[rows]))
             captions += found["captions"].tolist()
             concepts += list(found["concepts"])

@@ -5,9 +5,10 @@ import torch
 from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 from torch import Tensor
 
-from vcflow_core.hardware import fast, fast_precision
+from vcflow_core.hardware import device, fast, fast_precision, has_bf16
 from vcflow_core.stimuli.pixels import once_per_picture, to_pixels
 from vcflow_core.stimuli.pretrained import load_model
+from vcflow_core.stimuli.winograd import use_winograd
 from vcflow_core.weights import DIFFUSERS
 
 
@@ -15,6 +16,8 @@ class Vae:
     def __init__(self, name: str) -> None:
         model = load_model(AutoencoderKL, name, DIFFUSERS)
         self.model = fast(model).to(memory_format=torch.channels_last)
+        if device().type == "cpu" and not has_bf16():
+            use_winograd(self.model)
         self.scale: float = model.config.scaling_factor
         self.shrink: int = 2 ** (len(model.config.block_out_channels) - 1)
 
