@@ -1,6 +1,7 @@
 """A new person's scans, taken through the same steps as a model's training scans."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -70,6 +71,8 @@ def clip_responses(
             run.path, volumes, run.tr, start + np.array([0, clips * CLIP_SECONDS]), fmri.lag_seconds
         )
         nuisance = read_confounds(table, fmri.confounds, volumes) if table else None
+        # Laid out as the workflow's stores give it, or sums would round in another order.
+        run = replace(run, data=np.ascontiguousarray(run.data))
         clean = zscore(extract_rois(run, fmri.scheme), fmri.detrend_order, nuisance)
         first = start + fmri.lag_seconds - CLIP_SECONDS * fmri.window
         found.append(means_over(clean, first + clip_times(clips + 2 * fmri.window)))
