@@ -9,6 +9,7 @@ dependencies:
       - huggingface-hub>=2.9
       - jinja2>=3.1
       - matplotlib>=3.9
+      - ml-dtypes!=0.7.0
       - nibabel>=5.3
       - numpy>=2
       - pillow>=11

@@ -11,6 +11,7 @@ dependencies:
       - huggingface-hub>=2.9
       - jinja2>=3.1
       - matplotlib>=3.9
+      - ml-dtypes!=0.7.0
       - nibabel>=5.3
       - nilearn>=0.12
       - numpy>=2

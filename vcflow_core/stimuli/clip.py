@@ -7,6 +7,7 @@ import open_clip
 import torch
 from torch import Tensor
 from torch.nn import functional
+from transformers.initialization import no_init_weights
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError
@@ -20,7 +21,8 @@ class Clip:
     def __init__(self, name: str) -> None:
         self.name = name
         source = f"local-dir:{locate(name, OPEN_CLIP)}"
-        self.model = frozen(open_clip.create_model(source, require_pretrained=True))
+        with no_init_weights():  # open_clip then loads every one, or fails
+            self.model = frozen(open_clip.create_model(source, require_pretrained=True))
         self.visual = fast(self.model.visual)
         if not isinstance(self.visual, open_clip.transformer.VisionTransformer):
             raise UserError(f"{name}: its image tower is not a CLIP ViT. Name one that is.")

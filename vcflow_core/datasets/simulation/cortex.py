@@ -54,9 +54,8 @@ def _retinotopy() -> np.ndarray:
 def _cells(maps: np.ndarray) -> np.ndarray:
     """Maps (T, SIDE, SIDE) averaged into cells (T, GRID²)."""
     cell = SIDE // GRID
-    return np.asarray(maps.reshape(-1, GRID, cell, GRID, cell).mean(axis=(2, 4))).reshape(
-        -1, GRID**2
-    )
+    pool = np.eye(GRID, dtype=np.float32).repeat(cell, axis=1) / cell
+    return np.asarray(pool @ maps @ pool.T).reshape(-1, GRID**2)
 
 
 def _form(frames: np.ndarray) -> list[np.ndarray]:
@@ -72,7 +71,7 @@ def _motion(frames: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
 
     Both are divided by the flicker of the whole field, so that a cut counts for little.
     """
-    light = frames.mean(axis=-1, dtype=np.float32) / 255
+    light = frames @ np.full(3, 1 / 3 / 255, np.float32)
     before = np.concatenate([light[:1], light[:-1]])
     flicker = _cells(np.abs(light - before))
     whole = 0.005 + flicker.mean(axis=1, keepdims=True)
@@ -101,8 +100,9 @@ class Template:
         ):
             own = columns_of(areas)
             fields = self._fields(own, width)
-            for feature, weight in zip(features, tuning, strict=True):
-                activity[:, own] += feature @ (fields * weight[own])
+            activity[:, own] = np.hstack(features) @ np.vstack(
+                [fields * weight[own] for weight in tuning]
+            )
         for areas, preference in (
             (OBJECT_AREAS, self.objects[movie.objects]),
             (SCENE_AREAS, self.scenes[movie.scenes]),
