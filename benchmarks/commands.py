@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.inputs import cc2017_table
 from benchmarks.measure import Bench, Row, in_turns, timed, workflow
-from vcflow_core.store import read_json
+from vcflow_core.support.files import read_json
 
 CC2017 = ("--config", "runs=runs.tsv", "preset=paper")
 

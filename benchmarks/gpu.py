@@ -16,10 +16,10 @@ from benchmarks.networks import GPT2, TINY_GPT2, build, random_batch, shapes_of
 from vcflow_core.config import load_settings
 from vcflow_core.generation.diffusion import DiffusionGenerator
 from vcflow_core.generation.networks import load_networks
-from vcflow_core.hardware import device
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.stimuli.pixels import to_frames
 from vcflow_core.stimuli.vae import Vae
+from vcflow_core.support.hardware import device
 from vcflow_core.training.cohort import on_device
 from vcflow_core.training.step import Step
 from vcflow_core.training.update import Update

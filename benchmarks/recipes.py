@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from vcflow_core.store import read_json
+from vcflow_core.support.files import read_json
 
 SETTINGS = Path(__file__).with_suffix(".yaml").absolute()
 REPORTED_SEEDS = [1, 2, 3]

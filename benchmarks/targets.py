@@ -10,14 +10,14 @@ from torch import Tensor
 
 from benchmarks.inputs import write_movie
 from benchmarks.measure import Bench, Row, check_alike, in_turns
-from vcflow_core.hardware import batch_size, fast_precision
 from vcflow_core.stages import cache_clip, cache_vae, cut_clips, label_clips
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.labels import Labeller
 from vcflow_core.stimuli.pixels import normalise, to_pixels
 from vcflow_core.stimuli.salient import PATCH_GRID, SalientFinder
 from vcflow_core.stimuli.vae import Vae
-from vcflow_core.store import Store
+from vcflow_core.support.hardware import batch_size, fast_precision
+from vcflow_core.support.store import Store
 
 
 def run(bench: Bench) -> Iterator[Row]:

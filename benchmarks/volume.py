@@ -14,7 +14,7 @@ from scipy.ndimage import gaussian_filter
 from benchmarks.measure import Bench, Row, check_alike, timed
 from vcflow_core import api
 from vcflow_core.fmri.atlas import data_folder, surface
-from vcflow_core.fmri.ribbon import ribbon_weights
+from vcflow_core.fmri.formats.ribbon import ribbon_weights
 
 GRID = (91, 109, 91)
 AFFINE = np.array([[-2, 0, 0, 90], [0, 2, 0, -126], [0, 0, 2, -72], [0, 0, 0, 1.0]])

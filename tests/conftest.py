@@ -8,7 +8,7 @@ import pytest
 import study
 
 from vcflow_core.config import load_settings, merge
-from vcflow_core.progress import log
+from vcflow_core.support.progress import log
 
 hypothesis.settings.register_profile(
     "quick", max_examples=30, derandomize=True, deadline=None, database=None

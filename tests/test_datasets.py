@@ -10,7 +10,7 @@ from PIL import Image
 from benchmarks.inputs import GRAYORDINATES, cc2017_tree
 from vcflow_core.api import read_bold
 from vcflow_core.cli import main
-from vcflow_core.datasets.presentations import presentations
+from vcflow_core.datasets.events import presentations
 from vcflow_core.datasets.table import read_runs
 from vcflow_core.fmri.timing import responses
 
@@ -54,14 +54,16 @@ def test_cc2017_gives_its_clips_on_the_right_volumes_and_plans_the_paper(cc2017,
     assert not any(run.subject == "sub3" and run.bold.name.startswith("test2_9") for run in runs)
     clips = defaultdict(set)
     for run in runs:
-        clips[run.subject, run.split] |= {(run.stimulus, clip) for clip in presentations(run)[0]}
+        clips[run.subject, run.split] |= {
+            (run.stimulus, clip) for clip in presentations(run).numbers
+        }
     assert {(split, len(each)) for (_, split), each in clips.items()} == {
         ("train", 4320),
         ("test", 1200),
     }
     for name in ("seg7_2", "test1_1", "test2_1"):
         run = next(run for run in runs if run.bold.name.startswith(f"{name}_"))
-        found = responses(read_bold(run.bold, run.tr), presentations(run)[1], 6)
+        found = responses(read_bold(run.bold, run.tr), presentations(run).times, 6)
         assert found[:, 0].tolist() == np.eye(240)[100].tolist()
 
     plan = study.planned(cc2017, settings={"runs": "runs.tsv", "preset": "paper"})
@@ -120,9 +122,10 @@ def test_bids_runs_of_short_videos(tmp_path, capsys):
     assert [(run.tr, run.onset) for run in runs] == [(1.75, -0.8), (1.5, 0), (1.75, 0), (1.75, 0)]
     assert runs[1].confounds.name == "sub-01_task-train_run-2_desc-confounds_timeseries.tsv"
     assert "run-5: its fMRIPrep output is only in MNI152NLin2009cAsym" in said
-    rows, times = presentations(runs[0])
-    assert rows.tolist() == [2, 3, 0]  # the last video was stopped before its second clip ended
-    np.testing.assert_allclose(times, [[3.2, 5.2], [5.2, 7.2], [11.2, 13.2]])
+    shown = presentations(runs[0])
+    assert [file.parent.name for file in shown.files] == ["train", "train", "test"]
+    assert shown.numbers.tolist() == [0, 1, 0]  # the last video was stopped in its second clip
+    np.testing.assert_allclose(shown.times, [[3.2, 5.2], [5.2, 7.2], [11.2, 13.2]])
 
 
 @pytest.mark.parametrize(
@@ -145,4 +148,4 @@ def test_the_image_events_of_god_and_dir(tmp_path, capsys, session, kinds):
     assert len(table_of(capsys, tmp_path, *options, "--split", "pretrain")[0]) == 2
     (run,), _ = table_of(capsys, tmp_path, *options, "--split", "test")
     assert f"{session}Test01" in run.bold.name
-    assert presentations(run)[1].tolist() == [[9, 18], [18, 27]][: 1 if "2" in kinds else 2]
+    assert presentations(run).times.tolist() == [[9, 18], [18, 27]][: 1 if "2" in kinds else 2]

@@ -11,8 +11,8 @@ import study
 
 from vcflow_core.api import Decoder, UserError
 from vcflow_core.cli import main
-from vcflow_core.store import Rows
-from vcflow_core.tables import write_table
+from vcflow_core.support.store import Rows
+from vcflow_core.support.tables import write_table
 
 
 @pytest.fixture

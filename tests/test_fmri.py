@@ -14,8 +14,9 @@ from vcflow_core.fmri.confounds import read_confounds
 from vcflow_core.fmri.flatmap import mapped_columns, pixel_weights
 from vcflow_core.fmri.rois import extract_rois
 from vcflow_core.fmri.timing import average, responses, signal_share
-from vcflow_core.stimuli.video import clip_times
-from vcflow_core.store import Rows, Store, writing
+from vcflow_core.support.areas import VISUAL_AREAS
+from vcflow_core.support.clips import clip_times
+from vcflow_core.support.store import Rows, Store, writing
 
 FMRI = load_settings({}).fmri
 
@@ -76,13 +77,13 @@ def test_flat_and_missing_vertices_become_zero_and_leave_the_others_alone():
     broken[:, 0], broken[:, 1], broken[:, 2] = np.nan, 0, 1234.5
     broken[7, 3], broken[:, 4] = np.inf, 100 + np.arange(50)
     whole, found = (
-        zscore(extract_rois(Bold(d, 2, ""), FMRI.scheme), 4).data for d in (data, broken)
+        zscore(extract_rois(Bold(d, 2, ""), VISUAL_AREAS), 4).data for d in (data, broken)
     )
     assert not found[:, :5].any()
     np.testing.assert_allclose(found[:, 5:], whole[:, 5:], atol=1e-5)
     broken[:, :5000] = 0
     with pytest.raises(UserError, match=r"a\.nii: only 44% of visual cortex"):
-        extract_rois(Bold(broken, 2, "a.nii"), FMRI.scheme)
+        extract_rois(Bold(broken, 2, "a.nii"), VISUAL_AREAS)
 
 
 @pytest.mark.parametrize(("onset", "volume"), [(0, 8), (-2, 7), (4, 10)])

@@ -11,8 +11,8 @@ from vcflow_core.generation.diffusion import DiffusionGenerator
 from vcflow_core.generation.generators import load_generator
 from vcflow_core.generation.networks import Networks, video_scheduler
 from vcflow_core.generation.sampler import noised_start
-from vcflow_core.resume import kept, resumable
 from vcflow_core.stimuli.vae import Vae
+from vcflow_core.support.resume import kept, resumable
 
 RANDOM = np.random.default_rng(0)
 PREDICTED = {
@@ -25,7 +25,7 @@ CAPTIONS = ["a cat", "a dog", "the sea"]
 
 @pytest.fixture(autouse=True)
 def float32(monkeypatch):
-    monkeypatch.setattr("vcflow_core.hardware.has_bf16", lambda: False)
+    monkeypatch.setattr("vcflow_core.support.hardware.has_bf16", lambda: False)
 
 
 def generator(settings, **changes):

@@ -14,8 +14,8 @@ from vcflow_core.fmri.timing import responses, windows
 from vcflow_core.generation.calibration import calibrate, codes_of
 from vcflow_core.model.linear import LinearPath
 from vcflow_core.settings import Linear
-from vcflow_core.stimuli.video import clip_times
-from vcflow_core.store import writing
+from vcflow_core.support.clips import clip_times
+from vcflow_core.support.store import writing
 from vcflow_core.training import ridge
 from vcflow_core.training.linear import fit_linear_path
 

@@ -20,11 +20,11 @@ from vcflow_core.evaluation.blocks import score_in_blocks
 from vcflow_core.evaluation.interpretation import cortical_map
 from vcflow_core.evaluation.nway import n_way
 from vcflow_core.evaluation.protocols import clip_pcc
-from vcflow_core.evaluation.quality import synchrony
 from vcflow_core.evaluation.retrieval import cosines, retrieval
 from vcflow_core.evaluation.summary import table
 from vcflow_core.evaluation.tasks import overlap
-from vcflow_core.stimuli.video import clip_times
+from vcflow_core.fmri.synchrony import synchrony
+from vcflow_core.support.clips import clip_times
 
 
 @pytest.fixture

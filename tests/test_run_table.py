@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from vcflow_core.api import UserError
 from vcflow_core.config import load_variants
-from vcflow_core.datasets.presentations import catalogue
+from vcflow_core.datasets.events import catalogue
 from vcflow_core.datasets.table import read_runs
 from vcflow_core.stimuli.video import extent
 from vcflow_core.wiring.study import Study

@@ -13,7 +13,6 @@ from safetensors.torch import load_file, save_file
 
 from vcflow_core.api import UserError
 from vcflow_core.datasets.label_table import read_label_table
-from vcflow_core.hardware import fast_precision
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.grounded import choose_key_object
 from vcflow_core.stimuli.labels import Labeller
@@ -21,6 +20,7 @@ from vcflow_core.stimuli.salient import key_object_score
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.stimuli.video import clip_count, cut_clips
 from vcflow_core.stimuli.winograd import Winograd, use_winograd
+from vcflow_core.support.hardware import fast_precision
 
 CLIPS = np.random.default_rng(0).integers(256, size=(2, 4, 32, 32, 3), dtype=np.uint8)
 

@@ -19,7 +19,7 @@ from vcflow_core.config import load_settings
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Validation
-from vcflow_core.store import writing
+from vcflow_core.support.store import writing
 from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.encoder import load_encoder, train_encoder

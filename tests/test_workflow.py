@@ -17,7 +17,7 @@ import study
 from conftest import MARKUP
 from playwright.sync_api import sync_playwright
 
-from vcflow_core.store import Store
+from vcflow_core.support.store import Store
 
 METRICS = "results/sub1/metrics.json"
 OF_VIDEO = {"frame_50way", "frame_2way", "ssim", "psnr", "video_50way", "video_2way", "clip_pcc"}

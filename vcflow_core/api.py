@@ -8,7 +8,7 @@ from vcflow_core.fmri.atlas import visual_vertices
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.flatmap import flat_map
-from vcflow_core.fmri.readers import read_bold
+from vcflow_core.fmri.formats.readers import read_bold
 
 if TYPE_CHECKING:
     from vcflow_core.evaluation.folders import score_videos

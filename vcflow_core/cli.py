@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from vcflow_core.errors import FAILURE_MARK, UserError
-from vcflow_core.progress import log, show_log
+from vcflow_core.support.progress import log, show_log
 
 EXAMPLES = """examples:
   vcflow run --cores 8 results/sub1/metrics.json        the simulated demo, in this folder
@@ -85,7 +85,7 @@ def _decode(options: argparse.Namespace) -> None:
 
 def _score(options: argparse.Namespace) -> None:
     from vcflow_core.api import score_videos
-    from vcflow_core.store import write_json
+    from vcflow_core.support.files import write_json
 
     if options.out.is_dir():
         raise UserError(

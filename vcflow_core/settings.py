@@ -14,22 +14,13 @@ from pydantic import (
     model_validator,
 )
 
+from vcflow_core.support.areas import STREAMS, VISUAL_AREAS
+
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[list[str], Field(min_length=1)]
 Pixels = Annotated[int, Field(ge=16, le=1024, multiple_of=8)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
-
-STREAMS = ("early", "ventral", "dorsal")
-VISUAL_AREAS = (
-    *("V1", "V2", "V3", "V4", "FFC", "PIT", "V8", "VMV1", "VMV2", "VMV3", "VVC", "PHA1", "PHA2"),
-    *("PHA3", "TE2p", "V3A", "V3B", "V6", "V6A", "V7", "IPS1", "LO1", "LO2", "LO3", "FST", "MT"),
-    *("MST", "V3CD", "V4t", "PH", "IP0"),
-)
-
-
-def key_frame(frames: int) -> int:
-    return (frames - 1) // 2
 
 
 class Section(BaseModel):

@@ -11,11 +11,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from vcflow_core.datasets.presentations import read_events
+from vcflow_core.datasets.events import read_events
 from vcflow_core.datasets.run import Run, Split
 from vcflow_core.errors import UserError, reading
-from vcflow_core.fmri.names import sidecar_of
-from vcflow_core.store import read_json
+from vcflow_core.fmri.formats.names import sidecar_of
+from vcflow_core.support.files import read_json
 
 Entities = dict[str, str]
 OF_A_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from vcflow_core.datasets.presentations import catalogue, presentations
+from vcflow_core.datasets.events import presentations
 from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.confounds import read_confounds
-from vcflow_core.fmri.readers import open_scan
+from vcflow_core.fmri.formats.readers import open_scan
 from vcflow_core.fmri.timing import check_span
-from vcflow_core.progress import track
 from vcflow_core.settings import Fmri
+from vcflow_core.support.progress import track
 
 Shown = dict[tuple[Path, bool], list[Run]]  # by file, and whether it was shown as a test
 
@@ -33,10 +33,10 @@ def check_runs(runs: Sequence[Run], fmri: Sequence[Fmri]) -> list[str]:
 def _check_run(run: Run, variants: Sequence[Fmri], shown: Shown) -> Iterator[str]:
     times = scan = None
     try:
-        clips, times = presentations(run)
-        shelf = catalogue(run.stimulus)
-        for index in np.unique(np.searchsorted(shelf.starts, clips, side="right") - 1):
-            shown[shelf.files[index], run.split == "test"].append(run)
+        seen = presentations(run)
+        times = seen.times
+        for file in dict.fromkeys(seen.files):
+            shown[file, run.split == "test"].append(run)
     except UserError as error:
         yield str(error)
     try:

@@ -8,7 +8,7 @@ from pathlib import Path
 from vcflow_core.errors import refuse
 from vcflow_core.settings import Section
 from vcflow_core.stimuli.media import IMAGES, VIDEOS
-from vcflow_core.tables import read_table
+from vcflow_core.support.tables import read_table
 
 
 class OwnLabel(Section):

@@ -8,26 +8,15 @@ from vcflow_core.settings import Section
 Split = Literal["train", "test", "pretrain"]
 
 
-class Scan(Section):
-    """What it takes to read a run."""
-
-    bold: Path
-    tr: float | None = None
-    surfaces: Path | None = None
-
-
-class Showing(Section):
-    """What it takes to know what was on screen during a run."""
-
-    bold: Path
-    stimulus: Path
-    onset: float = 0
-    events: Path | None = None
-
-
-class Run(Scan, Showing):
+class Run(Section):
     subject: str
     split: Split
+    stimulus: Path
+    bold: Path
+    onset: float = 0
+    tr: float | None = None
+    events: Path | None = None
     confounds: Path | None = None
+    surfaces: Path | None = None
     simulated: bool = False
     origin: str = ""  # table and line, for messages

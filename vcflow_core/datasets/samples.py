@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vcflow_core.store import Rows, Store
+from vcflow_core.support.store import Rows, Store
 
 
 class Samples:

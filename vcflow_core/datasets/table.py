@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError, missing
-from vcflow_core.tables import number, read_table
+from vcflow_core.support.tables import number, read_table
 
 REQUIRED = ("subject", "split", "stimulus", "bold")
 PATHS = ("stimulus", "bold", "events", "confounds", "surfaces")

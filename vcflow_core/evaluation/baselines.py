@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 
 
 def by_clip(values: Tensor, clips: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from scipy import special
 
-from vcflow_core.progress import track
+from vcflow_core.support.progress import track
 
 MAX_BLOCKS = 20
 DRAWS = 9999

@@ -11,11 +11,11 @@ import yaml
 
 from vcflow_core.config import load_settings
 from vcflow_core.errors import UserError, reading, refuse
-from vcflow_core.progress import track
-from vcflow_core.provenance import versions
 from vcflow_core.stimuli.media import is_image, media_files
 from vcflow_core.stimuli.video import extent, frames_at
-from vcflow_core.store import Rows, Store, writing
+from vcflow_core.support.progress import track
+from vcflow_core.support.provenance import versions
+from vcflow_core.support.store import Rows, Store, writing
 
 Folder = str | PathLike[str]
 MAX_FRAMES, SIDES = 16, (16, 512)

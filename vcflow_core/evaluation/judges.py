@@ -14,12 +14,12 @@ from transformers import (
 )
 
 from vcflow_core import settings
-from vcflow_core.hardware import batch_size, fast, fast_precision
-from vcflow_core.progress import in_batches
 from vcflow_core.stimuli.clip import Clip
+from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
-from vcflow_core.stimuli.pretrained import load_model, load_processor
-from vcflow_core.store import Table
+from vcflow_core.support.hardware import batch_size, fast, fast_precision
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.store import Table
 
 FEATURES = ("frame", "video", "clip")
 

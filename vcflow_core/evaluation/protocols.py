@@ -9,7 +9,7 @@ from vcflow_core.evaluation import pixels
 from vcflow_core.evaluation.blocks import score_in_blocks
 from vcflow_core.evaluation.nway import n_way
 from vcflow_core.stimuli.pixels import resize, to_pixels
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 
 Features = Mapping[str, np.ndarray]
 # How many of the truth's classes count as right, and the SSIM that is used.

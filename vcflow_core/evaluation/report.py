@@ -13,7 +13,7 @@ from PIL import Image
 
 from vcflow_core.generation.files import frame_rate
 from vcflow_core.stimuli.mp4 import write_mp4
-from vcflow_core.stimuli.video import frames_on_screen
+from vcflow_core.support.clips import frames_on_screen
 
 SIDE, EACH = 192, 3  # pixels of a video; clips shown as best, as typical and as worst
 

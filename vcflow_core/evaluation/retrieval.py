@@ -4,7 +4,7 @@ import numpy as np
 
 from vcflow_core.evaluation.blocks import Score, score_in_blocks
 from vcflow_core.evaluation.nway import beats_distractors
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 
 BLOCK = 128  # embeddings in memory at a time; one of `paper` takes 1.7 MB
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.errors import UserError
-from vcflow_core.settings import VISUAL_AREAS
+from vcflow_core.support.areas import VISUAL_AREAS
 
 HEMISPHERE = 32492  # vertices; the right hemisphere is numbered after the left
 

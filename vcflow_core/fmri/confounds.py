@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.errors import UserError
-from vcflow_core.tables import number, read_table
+from vcflow_core.support.tables import number, read_table
 
 SPARE_VOLUMES = 5  # that must remain when the regressors have had theirs
 

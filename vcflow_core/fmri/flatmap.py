@@ -7,7 +7,7 @@ import numpy as np
 
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.atlas import HEMISPHERE, columns_of, surface, visual_vertices
-from vcflow_core.settings import VISUAL_AREAS
+from vcflow_core.support.areas import VISUAL_AREAS
 
 SIZE = 256
 LEFT_OUT = ("IPS1", "TE2p")  # without these, the visual areas have the paper's 8,405 vertices

@@ -1,5 +1,6 @@
 """Keeping the areas of an ROI scheme."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,6 @@ import numpy as np
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.atlas import columns_of
 from vcflow_core.fmri.bold import Bold
-from vcflow_core.settings import Scheme
 
 LEAST_COVERAGE = 0.5
 
@@ -18,9 +18,9 @@ def has_signal(data: np.ndarray) -> np.ndarray:
     return np.asarray(np.isfinite(low) & np.isfinite(high) & (high > low))
 
 
-def extract_rois(run: Bold, scheme: Scheme) -> Bold:
-    """The run with NaN at every vertex that is outside the scheme or has no signal."""
-    columns = columns_of([*scheme.early, *scheme.ventral, *scheme.dorsal])
+def extract_rois(run: Bold, areas: Iterable[str]) -> Bold:
+    """The run with NaN at every vertex that is outside these areas or has no signal."""
+    columns = columns_of(areas)
     keep = np.zeros(run.data.shape[1], bool)
     keep[columns] = has_signal(run.data)[columns]
     if (coverage := keep[columns].mean()) < LEAST_COVERAGE:
@@ -29,4 +29,7 @@ def extract_rois(run: Bold, scheme: Scheme) -> Bold:
             f"{len(run.data)} volumes; {LEAST_COVERAGE:.0%} is needed. Check that it is a time "
             "series and that it covers the back of the brain."
         )
-    return replace(run, data=np.where(keep, run.data, np.float32(np.nan)))
+    # In C order whatever the file's, so that every format rounds alike from here on.
+    data = np.full(run.data.shape, np.nan, np.float32)
+    np.copyto(data, run.data, where=keep)
+    return replace(run, data=data)

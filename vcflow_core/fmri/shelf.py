@@ -9,12 +9,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from vcflow_core.digests import digest
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.bold import Bold
-from vcflow_core.progress import track
-from vcflow_core.provenance import versions
-from vcflow_core.store import Store, read_json, write_json, writing
+from vcflow_core.support.digests import digest
+from vcflow_core.support.files import read_json, write_json
+from vcflow_core.support.progress import track
+from vcflow_core.support.provenance import versions
+from vcflow_core.support.store import Store, writing
 
 Source = TypeVar("Source")
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from vcflow_core.errors import UserError
-from vcflow_core.fmri.names import scan_name
+from vcflow_core.fmri.formats.names import scan_name
 from vcflow_core.generation.manifest import read_manifest
 from vcflow_core.generation.scans import clip_responses, confound_tables
-from vcflow_core.progress import log
+from vcflow_core.support.progress import log
 
 AVERAGE = "average"
 WRITTEN = {"clips", "masks", "video.mp4", "clips.tsv"}

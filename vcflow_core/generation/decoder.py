@@ -19,12 +19,12 @@ from vcflow_core.generation.generators import load_generator
 from vcflow_core.generation.manifest import Manifest, check_files, read_manifest
 from vcflow_core.generation.predict import BATCH, Predictions, Predictor
 from vcflow_core.generation.scans import File, Files, clip_responses
-from vcflow_core.progress import in_batches
-from vcflow_core.resume import kept, resumable
 from vcflow_core.stimuli.mp4 import write_mp4
-from vcflow_core.stimuli.video import CLIP_SECONDS
-from vcflow_core.store import atomic
-from vcflow_core.tables import write_table
+from vcflow_core.support.clips import CLIP_SECONDS
+from vcflow_core.support.files import atomic
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.resume import kept, resumable
+from vcflow_core.support.tables import write_table
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from torch.nn import functional
 from vcflow_core.errors import UserError
 from vcflow_core.generation.networks import Networks
 from vcflow_core.generation.sampler import denoise, noised_start, seeded_noise, with_unconditional
-from vcflow_core.settings import Diffusion, key_frame
+from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.pixels import resize, to_frames
 from vcflow_core.stimuli.vae import Vae
-from vcflow_core.stimuli.video import frames_on_screen
+from vcflow_core.support.clips import frames_on_screen, key_frame
 
 Seeds = Sequence[Sequence[int]]
 

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from vcflow_core.stimuli.mp4 import write_mp4
-from vcflow_core.stimuli.video import CLIP_SECONDS
+from vcflow_core.support.clips import CLIP_SECONDS
 
 
 def frame_rate(clip: np.ndarray) -> Fraction:

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError, reading
-from vcflow_core.store import read_json
+from vcflow_core.support.files import read_json
 
 FORMAT = 1
 MANIFEST = "model.json"

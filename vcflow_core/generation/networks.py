@@ -18,10 +18,10 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer, CLIPTextModel
 
 from vcflow_core.errors import reading
-from vcflow_core.hardware import device, frozen
 from vcflow_core.settings import Diffusion, WeightsFile
-from vcflow_core.stimuli.pretrained import load_model, load_processor
-from vcflow_core.weights import DIFFUSERS, STABLE_DIFFUSION, locate, locate_file
+from vcflow_core.stimuli.loading import load_model, load_processor
+from vcflow_core.support.hardware import device, frozen
+from vcflow_core.support.hub import DIFFUSERS, STABLE_DIFFUSION, locate, locate_file
 
 
 @dataclass
@@ -86,7 +86,7 @@ class _ImagePrompt(IPAdapterMixin):
         self.unet = unet
 
     def load(self, weights: WeightsFile) -> None:
-        path = locate_file(weights)
+        path = locate_file(weights.model, weights.file)
         with reading(path, "an IP-Adapter for this UNet", KeyError, RuntimeError, SafetensorError):
             self.load_ip_adapter(str(path.parent), "", path.name, image_encoder_folder=None)
 
@@ -98,7 +98,7 @@ def _lightning_adapter(weights: WeightsFile, unet: Any) -> Any:
         motion_layers_per_block=unet.config.layers_per_block,
         motion_norm_num_groups=unet.config.norm_num_groups,
     )
-    path = locate_file(weights)
+    path = locate_file(weights.model, weights.file)
     with reading(path, "a motion adapter for this UNet", RuntimeError, SafetensorError):
         adapter.load_state_dict(load_file(path))
     return adapter

@@ -12,7 +12,7 @@ from tokenizers import Tokenizer
 
 from vcflow_core.fmri.timing import average
 from vcflow_core.generation.calibration import calibrate
-from vcflow_core.hardware import device, gpu_precision
+from vcflow_core.support.hardware import device, gpu_precision
 from vcflow_core.training.checkpoint import TEMPLATE, TOKENIZER
 from vcflow_core.training.decoder import load_decoder
 from vcflow_core.training.derived import encode, weigh

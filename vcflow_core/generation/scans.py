@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.confounds import read_confounds
-from vcflow_core.fmri.readers import read_bold, sidecar_number
+from vcflow_core.fmri.formats.readers import read_bold, sidecar_number
 from vcflow_core.fmri.rois import extract_rois
 from vcflow_core.fmri.timing import SLACK_SECONDS, check_span, means_over
 from vcflow_core.generation.manifest import Manifest
-from vcflow_core.progress import log
-from vcflow_core.stimuli.video import CLIP_SECONDS, clip_times
+from vcflow_core.support.clips import CLIP_SECONDS, clip_times
+from vcflow_core.support.progress import log
 
 File = str | PathLike[str]
 Files = File | Sequence[File]

@@ -16,7 +16,8 @@ from vcflow_core.model.hcam import Hcam
 from vcflow_core.model.hed import MapHead, VideoDecoder
 from vcflow_core.model.layers import Standardiser, learned
 from vcflow_core.model.linear import Blend
-from vcflow_core.settings import STREAMS
+from vcflow_core.support.areas import STREAMS
+from vcflow_core.support.clips import key_frame
 
 ALIGNED_TO = {"early": "early", "ventral": "last", "dorsal": "frames"}  # paper 3.1.3
 CODE_GAIN = 3  # starts the code's tokens about as large as the prior's
@@ -136,7 +137,7 @@ class Decoder(nn.Module):
         # A contrastive loss leaves the length free; standardised targets have a unit mean square.
         aligned = functional.rms_norm(aligned.float(), aligned.shape[1:]).unflatten(1, (frames, -1))
         each = self.standard["frames"].undo(aligned)
-        return key + each - each[:, [settings.key_frame(frames)]]
+        return key + each - each[:, [key_frame(frames)]]
 
     def prepare(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """Each sample's inputs (S, B, ...), from `bold`, the encoder's `tokens` and `mixing`."""

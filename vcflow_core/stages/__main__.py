@@ -21,7 +21,7 @@ from typing import Any
 from pydantic import validate_call
 
 from vcflow_core.errors import FAILURE_MARK, UserError
-from vcflow_core.progress import log, show_log
+from vcflow_core.support.progress import log, show_log
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 OUT_OF_MEMORY = (
@@ -64,7 +64,7 @@ def run_job(rule: str, job: dict[str, Any], files: dict[str, Any]) -> None:
     if "resume" not in parameters:
         return stage(rule)(**arguments)
 
-    from vcflow_core.resume import resumable
+    from vcflow_core.support.resume import resumable
 
     named = [
         path for each in files.values() for path in ([each] if isinstance(each, str) else each)

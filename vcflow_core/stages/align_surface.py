@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from vcflow_core.datasets.run import Scan
-from vcflow_core.digests import identity
-from vcflow_core.fmri.names import companions
-from vcflow_core.fmri.readers import read_bold
+from vcflow_core.fmri.formats.names import companions
+from vcflow_core.fmri.formats.readers import read_bold
 from vcflow_core.fmri.shelf import write_runs
+from vcflow_core.support.digests import identity
 
 
 def run(out: Path, code: list[str], scans: list[Scan]) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vcflow_core.evaluation.judges import Judges
 from vcflow_core.settings import Evaluation
-from vcflow_core.store import Store, writing
+from vcflow_core.support.store import Store, writing
 
 
 def run(clips: Path, out: Path, evaluation: Evaluation) -> None:

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from vcflow_core import settings
-from vcflow_core.hardware import batch_size
-from vcflow_core.progress import in_batches
-from vcflow_core.resume import kept
 from vcflow_core.stimuli.vae import Vae
-from vcflow_core.store import Store, writing
+from vcflow_core.support.hardware import batch_size
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.resume import kept
+from vcflow_core.support.store import Store, writing
 
 
 def run(clips: Path, out: Path, resume: Path, vae: settings.Vae) -> None:

@@ -8,10 +8,10 @@ import numpy as np
 
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.evaluation.figures import draw_quality
-from vcflow_core.evaluation.quality import Sums, VertexCorrelation, by_area, synchrony
 from vcflow_core.fmri.shelf import read_run, run_stores
-from vcflow_core.progress import log, track
-from vcflow_core.store import write_json
+from vcflow_core.fmri.synchrony import Sums, VertexCorrelation, by_area, synchrony
+from vcflow_core.support.files import write_json
+from vcflow_core.support.progress import log, track
 
 Showing = tuple[dict[str, Any], np.ndarray]  # a run of a samples store, and its responses
 

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from vcflow_core.progress import track
 from vcflow_core.settings import Frames
 from vcflow_core.stimuli.video import clip_counts, cut_clips
-from vcflow_core.store import writing
+from vcflow_core.support.progress import track
+from vcflow_core.support.store import writing
 
 
 def run(out: Path, stimulus: Path, frames: Frames) -> None:

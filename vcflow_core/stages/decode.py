@@ -7,9 +7,9 @@ import numpy as np
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.generation.calibration import check_enough
 from vcflow_core.generation.predict import BATCH, Predictor
-from vcflow_core.progress import in_batches
-from vcflow_core.stimuli.video import CLIP_SECONDS
-from vcflow_core.store import writing
+from vcflow_core.support.clips import CLIP_SECONDS
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.store import writing
 from vcflow_core.training.template import template_key
 
 

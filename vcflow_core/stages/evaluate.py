@@ -9,10 +9,11 @@ from vcflow_core.evaluation.judges import FEATURES, Judges
 from vcflow_core.evaluation.protocols import score_clips
 from vcflow_core.evaluation.tasks import score_tasks
 from vcflow_core.generation.manifest import read_manifest
-from vcflow_core.provenance import describe_files, versions
 from vcflow_core.settings import Evaluation
-from vcflow_core.store import Rows, Store, read_json, write_json
-from vcflow_core.weights import describe_model
+from vcflow_core.support.files import read_json, write_json
+from vcflow_core.support.hub import describe_model
+from vcflow_core.support.provenance import describe_files, versions
+from vcflow_core.support.store import Rows, Store
 
 
 def run(

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from vcflow_core.generation.manifest import FORMAT, MANIFEST, Manifest, checksum
-from vcflow_core.provenance import versions
-from vcflow_core.store import atomic, write_json
+from vcflow_core.support.files import atomic, write_json
+from vcflow_core.support.provenance import versions
 
 
 def run(encoder: Path, decoder: Path, out: Path, description: dict[str, Any]) -> None:

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from vcflow_core.generation.files import clip_row, write_clip, write_mask
-from vcflow_core.progress import track
-from vcflow_core.store import Rows, Store, atomic
-from vcflow_core.tables import write_table
+from vcflow_core.support.files import atomic
+from vcflow_core.support.progress import track
+from vcflow_core.support.store import Rows, Store
+from vcflow_core.support.tables import write_table
 
 
 def run(

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from vcflow_core.store import write_json
-from vcflow_core.weights import describe_model
+from vcflow_core.support.files import write_json
+from vcflow_core.support.hub import describe_model
 
 
 def run(out: Path, model: tuple[str, tuple[str, ...]]) -> None:

@@ -8,7 +8,7 @@ import torch
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.evaluation.baselines import by_clip, mean_frame, nearest
 from vcflow_core.settings import Validation
-from vcflow_core.store import Rows, writing
+from vcflow_core.support.store import Rows, writing
 from vcflow_core.training.linear import TARGET_COMPONENTS, fit_window, reduced
 from vcflow_core.training.ridge import (
     Ridge,

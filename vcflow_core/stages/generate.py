@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.generation.generators import INPUTS, load_generator
-from vcflow_core.progress import in_batches
-from vcflow_core.resume import kept
 from vcflow_core.settings import Diffusion
-from vcflow_core.stimuli.video import frames_on_screen
-from vcflow_core.store import Store, writing
+from vcflow_core.support.clips import frames_on_screen
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.resume import kept
+from vcflow_core.support.store import Store, writing
 
 
 def run(

@@ -8,12 +8,12 @@ import numpy as np
 from vcflow_core import settings
 from vcflow_core.datasets.label_table import OwnLabel
 from vcflow_core.errors import UserError
-from vcflow_core.hardware import batch_size
-from vcflow_core.progress import in_batches
-from vcflow_core.resume import kept
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.labels import Labeller
-from vcflow_core.store import Store, writing
+from vcflow_core.support.hardware import batch_size
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.resume import kept
+from vcflow_core.support.store import Store, writing
 
 
 def run(

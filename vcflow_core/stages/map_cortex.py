@@ -15,9 +15,9 @@ from vcflow_core.evaluation.interpretation import (
 )
 from vcflow_core.fmri.export import write_dscalar
 from vcflow_core.generation.predict import BATCH, Predictor
-from vcflow_core.hardware import device
-from vcflow_core.settings import STREAMS
-from vcflow_core.store import atomic, write_json
+from vcflow_core.support.areas import STREAMS
+from vcflow_core.support.files import atomic, write_json
+from vcflow_core.support.hardware import device
 
 
 @torch.no_grad()

@@ -14,7 +14,8 @@ from vcflow_core.evaluation.report import (
     side_by_side,
 )
 from vcflow_core.evaluation.summary import PROTOCOLS, baseline_scores
-from vcflow_core.store import Rows, Store, read_json
+from vcflow_core.support.files import read_json
+from vcflow_core.support.store import Rows, Store
 
 
 def run(

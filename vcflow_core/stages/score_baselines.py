@@ -10,7 +10,8 @@ from vcflow_core.generation.blurry import BlurryGenerator
 from vcflow_core.settings import Evaluation
 from vcflow_core.stimuli.pixels import to_frames, to_pixels
 from vcflow_core.stimuli.vae import Vae
-from vcflow_core.store import Rows, Store, write_json
+from vcflow_core.support.files import write_json
+from vcflow_core.support.store import Rows, Store
 
 
 def run(

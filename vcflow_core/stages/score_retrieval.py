@@ -6,7 +6,8 @@ import numpy as np
 
 from vcflow_core.evaluation.blocks import Score
 from vcflow_core.evaluation.retrieval import cosines, retrieval
-from vcflow_core.store import Rows, Store, write_json
+from vcflow_core.support.files import write_json
+from vcflow_core.support.store import Rows, Store
 
 
 def run(decoded: Path, baselines: Path, clip: list[Path], out: Path, simulated: bool) -> None:

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from vcflow_core.datasets.presentations import catalogue, presentations
+from vcflow_core.datasets.events import catalogue, presentations
 from vcflow_core.datasets.run import Showing
 from vcflow_core.fmri.shelf import read_run, run_stores
 from vcflow_core.fmri.timing import windows
-from vcflow_core.store import writing
+from vcflow_core.support.store import writing
 
 
 def run(

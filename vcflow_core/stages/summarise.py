@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from vcflow_core.evaluation.summary import table
-from vcflow_core.store import read_json
-from vcflow_core.tables import write_table
+from vcflow_core.support.files import read_json
+from vcflow_core.support.tables import write_table
 
 
 def run(

@@ -7,10 +7,10 @@ from transformers import AutoTokenizer, GPT2Model
 
 from vcflow_core import settings
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.hardware import device, has_bf16
 from vcflow_core.model.decoder import DecoderConfig
-from vcflow_core.stimuli.pretrained import load_model, load_processor
-from vcflow_core.store import Store
+from vcflow_core.stimuli.loading import load_model, load_processor
+from vcflow_core.support.hardware import device, has_bf16
+from vcflow_core.support.store import Store
 from vcflow_core.training import checkpoint
 from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort

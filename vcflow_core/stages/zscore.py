@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from vcflow_core.digests import identity
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.confounds import read_confounds
 from vcflow_core.fmri.shelf import read_run, run_stores, write_runs
+from vcflow_core.support.digests import identity
 
 Source = tuple[Path, Path | None]  # a run's store, and its confounds
 

@@ -11,10 +11,10 @@ from transformers.initialization import no_init_weights
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError
-from vcflow_core.hardware import device, fast, fast_precision, frozen
-from vcflow_core.settings import key_frame
 from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
-from vcflow_core.weights import OPEN_CLIP, locate
+from vcflow_core.support.clips import key_frame
+from vcflow_core.support.hardware import device, fast, fast_precision, frozen
+from vcflow_core.support.hub import OPEN_CLIP, locate
 
 
 class Clip:

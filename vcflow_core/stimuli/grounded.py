@@ -14,10 +14,10 @@ from transformers import (
 from transformers.image_transforms import center_to_corners_format
 
 from vcflow_core import settings
-from vcflow_core.hardware import device, gpu_precision
 from vcflow_core.stimuli.concepts import KeyObjects, with_article
+from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.stimuli.pixels import normalise, resize
-from vcflow_core.stimuli.pretrained import load_model, load_processor
+from vcflow_core.support.hardware import device, gpu_precision
 
 DETECTED = 0.2  # the detector's mean confidence over a clip's frames
 

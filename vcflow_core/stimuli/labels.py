@@ -5,14 +5,14 @@ import torch
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from vcflow_core import settings
-from vcflow_core.hardware import device, gpu_precision
-from vcflow_core.settings import key_frame
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.concepts import embed_concepts, likeliest, with_article
 from vcflow_core.stimuli.grounded import GroundedFinder
+from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.stimuli.pixels import to_pixels
-from vcflow_core.stimuli.pretrained import load_model, load_processor
 from vcflow_core.stimuli.salient import SalientFinder
+from vcflow_core.support.clips import key_frame
+from vcflow_core.support.hardware import device, gpu_precision
 
 CAPTION_TOKENS = 24
 

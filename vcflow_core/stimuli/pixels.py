@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vcflow_core.hardware import device
+from vcflow_core.support.hardware import device
 
 
 def to_pixels(frames: np.ndarray, size: int | None = None) -> Tensor:

@@ -6,12 +6,12 @@ from torch.nn import functional
 from transformers import AutoImageProcessor, AutoModel
 
 from vcflow_core import settings
-from vcflow_core.hardware import fast, fast_precision
-from vcflow_core.settings import key_frame
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.concepts import KeyObjects, embed_concepts, likeliest
+from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize
-from vcflow_core.stimuli.pretrained import load_model, load_processor
+from vcflow_core.support.clips import key_frame
+from vcflow_core.support.hardware import fast, fast_precision
 
 PATCH_GRID = 12
 ALIKE = 0.4  # the least cosine with the key object for a patch to be part of it

@@ -5,11 +5,11 @@ import torch
 from diffusers.models.autoencoders.autoencoder_kl import AutoencoderKL
 from torch import Tensor
 
-from vcflow_core.hardware import device, fast, fast_precision, has_bf16
+from vcflow_core.stimuli.loading import load_model
 from vcflow_core.stimuli.pixels import once_per_picture, to_pixels
-from vcflow_core.stimuli.pretrained import load_model
 from vcflow_core.stimuli.winograd import use_winograd
-from vcflow_core.weights import DIFFUSERS
+from vcflow_core.support.hardware import device, fast, fast_precision, has_bf16
+from vcflow_core.support.hub import DIFFUSERS
 
 
 class Vae:

@@ -1,7 +1,6 @@
 """Videos and images as 2 s clips of a few frames."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import nullcontext, suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -11,21 +10,11 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.stimuli.media import is_image, media_files
+from vcflow_core.stimuli.media import is_image
+from vcflow_core.support.clips import CLIP_SECONDS
 
-CLIP_SECONDS = 2
 MAX_HOURS = 24
 ROUNDING_SECONDS = 0.002  # Matroska keeps timestamps in whole milliseconds
-
-
-def clip_times(clips: int) -> np.ndarray:
-    """When each clip starts and ends, (clips, 2), in seconds."""
-    return CLIP_SECONDS * (np.arange(clips)[:, None] + np.array([0.0, 1.0]))
-
-
-def frames_on_screen(frames: int, samples: int) -> np.ndarray:
-    """Which of a clip's frames is showing at the middle of each of `samples` equal parts."""
-    return (2 * np.arange(samples) + 1) * frames // (2 * samples)
 
 
 def _stream(path: Path, container: av.container.InputContainer) -> av.VideoStream:
@@ -68,15 +57,6 @@ def clip_count(path: Path) -> int:
             f"{path}: lasts {seconds:.2f} s, less than one clip of {CLIP_SECONDS} s. Leave it out."
         )
     return count
-
-
-def clip_counts(stimulus: Path) -> dict[Path, int]:
-    """By file. In a folder, one that gives no clip matters only if an event names it."""
-    counts = dict.fromkeys(media_files(stimulus), 0)
-    for file in counts:
-        with suppress(UserError) if stimulus.is_dir() else nullcontext():
-            counts[file] = clip_count(file)
-    return counts
 
 
 def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.hardware import device, gpu_precision
 from vcflow_core.model.decoder import Decoder
-from vcflow_core.progress import log
+from vcflow_core.support.hardware import device, gpu_precision
+from vcflow_core.support.progress import log
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.ridge import Ridge, mixture, project, reader
 

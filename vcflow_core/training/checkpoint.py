@@ -7,7 +7,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors.torch import save_file
 
-from vcflow_core.store import atomic, write_json
+from vcflow_core.support.files import atomic, write_json
 from vcflow_core.training.step import start_accelerator
 
 CONFIG, WEIGHTS, HISTORY = "config.json", "weights.safetensors", "history.json"

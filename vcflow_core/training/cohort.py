@@ -11,10 +11,10 @@ import torch
 from torch import Tensor
 
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.hardware import device
 from vcflow_core.model.losses import mixing_matrix
 from vcflow_core.settings import Contrast, Schedule, Validation
-from vcflow_core.store import Rows, Table
+from vcflow_core.support.hardware import device
+from vcflow_core.support.store import Rows, Table
 from vcflow_core.training.split import split_clips
 
 

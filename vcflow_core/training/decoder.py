@@ -12,14 +12,14 @@ from transformers import GPT2Config
 
 from vcflow_core.fmri.atlas import columns_of
 from vcflow_core.fmri.timing import average, signal_share
-from vcflow_core.hardware import frozen
 from vcflow_core.model.captioner import Language
 from vcflow_core.model.decoder import Decoder, DecoderConfig
 from vcflow_core.model.encoder import Encoder
 from vcflow_core.model.losses import IGNORED
-from vcflow_core.progress import log
 from vcflow_core.settings import Schedule
-from vcflow_core.store import read_json
+from vcflow_core.support.files import read_json
+from vcflow_core.support.hardware import frozen
+from vcflow_core.support.progress import log
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort, on_device
 from vcflow_core.training.derived import encode

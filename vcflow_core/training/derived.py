@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.hardware import device, gpu_precision
 from vcflow_core.model.encoder import Encoder
-from vcflow_core.progress import in_batches
-from vcflow_core.store import Rows, Store, Table, writing
+from vcflow_core.support.hardware import device, gpu_precision
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.store import Rows, Store, Table, writing
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.step import start_accelerator
 

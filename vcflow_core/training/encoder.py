@@ -7,11 +7,12 @@ from safetensors.torch import load_file
 
 from vcflow_core import settings
 from vcflow_core.fmri.flatmap import pixel_weights
-from vcflow_core.hardware import device, frozen
 from vcflow_core.model.brain import FlatPatches
 from vcflow_core.model.encoder import Encoder, EncoderConfig
-from vcflow_core.progress import log
-from vcflow_core.store import read_json
+from vcflow_core.support.files import read_json
+from vcflow_core.support.hardware import device, frozen
+from vcflow_core.support.hub import locate_file
+from vcflow_core.support.progress import log
 from vcflow_core.training import checkpoint
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.derived import cache_responses
@@ -19,7 +20,6 @@ from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.linear import fit_linear_path
 from vcflow_core.training.loop import fit
 from vcflow_core.training.template import template
-from vcflow_core.weights import locate_file
 
 # These belong to one cohort and its stimuli, so they do not carry over from pretraining.
 NOT_INHERITED = ("identify.", "standard.")
@@ -66,7 +66,7 @@ def train_encoder(
         inherited = {name: t for name, t in state.items() if not name.startswith(NOT_INHERITED)}
         encoder.load_state_dict(inherited, strict=False)
     elif sizes.vit.start_from:
-        start_from_pte(encoder.brain.vit, locate_file(sizes.vit.start_from))
+        start_from_pte(encoder.brain.vit, locate_file(**dict(sizes.vit.start_from)))
     if encoder.linear:
         state = fit_linear_path(cohort.samples, target, cohort.training, sizes.linear)
         encoder.linear.load_state_dict(state)

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from vcflow_core.errors import UserError, reading
 from vcflow_core.model.brain import Vit
-from vcflow_core.progress import log
+from vcflow_core.support.progress import log
 
 
 class _Skipped:

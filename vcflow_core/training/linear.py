@@ -8,7 +8,7 @@ from torch import Tensor
 
 from vcflow_core import settings
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 from vcflow_core.training.ridge import Ridge, cross_validated, main_axes, project, reader
 from vcflow_core.training.statistics import target_statistics
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from vcflow_core.errors import UserError
-from vcflow_core.progress import log, track
 from vcflow_core.settings import Execution, Schedule
+from vcflow_core.support.progress import log, track
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.statistics import target_statistics
 from vcflow_core.training.step import Step

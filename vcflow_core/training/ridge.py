@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 
 PENALTIES = (10.0 ** np.arange(-3, 3.1, 0.5)).tolist()  # times the mean eigenvalue
 FOLDS = 5

@@ -6,7 +6,7 @@ import numpy as np
 
 from vcflow_core.errors import UserError
 from vcflow_core.settings import Validation
-from vcflow_core.stimuli.video import CLIP_SECONDS
+from vcflow_core.support.clips import CLIP_SECONDS
 
 BLOCK_CLIPS = 32  # at most, in one validation block
 

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.store import Table
+from vcflow_core.support.store import Table
 
 
 def target_statistics(target: Table, clips: np.ndarray) -> dict[str, Tensor]:

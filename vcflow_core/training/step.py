@@ -13,7 +13,7 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGr
 from torch import Tensor, distributed, nn
 from torch.utils.checkpoint import checkpoint
 
-from vcflow_core.hardware import device, gpu_precision
+from vcflow_core.support.hardware import device, gpu_precision
 
 
 def start_accelerator() -> Accelerator:

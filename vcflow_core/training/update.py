@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from vcflow_core.hardware import device
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Schedule
+from vcflow_core.support.hardware import device
 from vcflow_core.training.step import Step, start_accelerator
 
 

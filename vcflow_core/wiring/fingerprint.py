@@ -7,7 +7,10 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 # Settings are tracked by their values, and the rest cannot change a result.
-UNTRACKED = {f"vcflow_core.{name}" for name in ("settings", "errors", "progress", "provenance")}
+UNTRACKED = {
+    f"vcflow_core.{name}"
+    for name in ("settings", "errors", "support.progress", "support.provenance")
+}
 
 
 def _file(module: str) -> Path:

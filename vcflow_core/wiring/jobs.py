@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from vcflow_core.digests import digest
 from vcflow_core.errors import FAILURE_MARK
+from vcflow_core.support.digests import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
 

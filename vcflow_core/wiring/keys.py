@@ -7,8 +7,8 @@ agree share the output; a stage that is not listed here takes no settings.
 import re
 from typing import Any
 
-from vcflow_core.digests import digest
 from vcflow_core.settings import Settings
+from vcflow_core.support.digests import digest
 
 AFTER = {
     "extract_rois": (),

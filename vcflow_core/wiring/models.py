@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from vcflow_core.digests import digest
 from vcflow_core.settings import Settings, WeightsFile
-from vcflow_core.weights import DIFFUSERS, OPEN_CLIP, STABLE_DIFFUSION, TRANSFORMERS
+from vcflow_core.support.digests import digest
+from vcflow_core.support.hub import DIFFUSERS, OPEN_CLIP, STABLE_DIFFUSION, TRANSFORMERS
 from vcflow_core.wiring.keys import folder_name
 
 Model = tuple[str, tuple[str, ...]]  # its name, and the files of it that are needed

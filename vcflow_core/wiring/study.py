@@ -10,11 +10,11 @@ from vcflow_core.datasets.label_table import OwnLabel, read_label_table
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.simulation.layout import demo_runs
 from vcflow_core.datasets.table import read_runs
-from vcflow_core.digests import digest, identity
 from vcflow_core.errors import UserError, reading, refuse
-from vcflow_core.fmri.names import companions
+from vcflow_core.fmri.formats.names import companions
 from vcflow_core.settings import Settings
 from vcflow_core.stimuli.media import media_files
+from vcflow_core.support.digests import digest, identity
 from vcflow_core.wiring.fingerprint import fingerprint
 from vcflow_core.wiring.keys import folder_name
 

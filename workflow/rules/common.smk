@@ -8,9 +8,9 @@ from pathlib import Path
 
 from vcflow_core.config import SHARED, load_variants
 from vcflow_core.datasets.run import Scan, Showing
-from vcflow_core.digests import as_json, digest, identity
+from vcflow_core.support.digests import as_json, digest, identity
 from vcflow_core.errors import FAILURE_MARK, UserError
-from vcflow_core.progress import show_log
+from vcflow_core.support.progress import show_log
 from vcflow_core.wiring.fingerprint import fingerprint
 from vcflow_core.wiring.jobs import failures, reuse_memory, use_this_python
 from vcflow_core.wiring.keys import own_settings, stage_keys

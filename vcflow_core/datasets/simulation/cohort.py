@@ -15,8 +15,8 @@ from vcflow_core.datasets.table import write_runs
 from vcflow_core.fmri.export import write_dtseries
 from vcflow_core.settings import Demo
 from vcflow_core.stimuli.mp4 import write_mp4
-from vcflow_core.stimuli.video import CLIP_SECONDS
-from vcflow_core.tables import write_table
+from vcflow_core.support.clips import CLIP_SECONDS
+from vcflow_core.support.tables import write_table
 
 IMAGE_SECONDS = 6
 

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 
 from vcflow_core.datasets.simulation.movie import OBJECTS, SCENES, SIDE, Movie
 from vcflow_core.fmri.atlas import HEMISPHERE, columns_of, surface, visual_vertices
-from vcflow_core.settings import VISUAL_AREAS
+from vcflow_core.support.areas import VISUAL_AREAS
 
 GRID = 16  # cells along each side of the visual field
 SURROUND = 0.5  # how much of the whole field's mean suppresses a receptive field

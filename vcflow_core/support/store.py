@@ -4,8 +4,6 @@ Each row is an uncompressed chunk within a shard. TensorStore does the work: it 
 batch of such rows some 25 times faster than zarr-python, which opens the same stores.
 """
 
-import json
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,31 +12,10 @@ from typing import Any
 import numpy as np
 import tensorstore as ts
 
+from vcflow_core.support.files import atomic, read_json, write_json
+
 SHARD_BYTES, SHARD_ROWS = 16 << 20, 1024
 _CONTEXT = ts.Context({"file_io_sync": False})
-
-
-@contextmanager
-def atomic(folder: Path) -> Iterator[Path]:
-    """A folder that takes its name only once it is complete."""
-    partial = folder.with_name(f".{folder.name}.partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        partial.rename(folder)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
-
-
-def write_json(path: Path, content: object) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
-    partial.replace(path)
-
-
-def read_json(path: Path) -> Any:
-    return json.loads(path.read_bytes())
 
 
 def _spec(path: Path) -> dict[str, Any]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from vcflow_core.errors import UserError, missing, reading
 from vcflow_core.fmri.bold import Bold
-from vcflow_core.fmri.cifti import Cifti, is_cifti
-from vcflow_core.fmri.names import EXTENSION, sidecar_of
-from vcflow_core.store import read_json
+from vcflow_core.fmri.formats.cifti import Cifti, is_cifti
+from vcflow_core.fmri.formats.names import EXTENSION, sidecar_of
+from vcflow_core.support.files import read_json
 
 TR_RANGE = (0.05, 10)  # seconds
 MAX_VOLUMES = 100_000
@@ -31,13 +31,13 @@ def open_scan(path: Path, tr: float | None, surfaces: Path | None) -> tuple[Scan
         raise UserError(f"{path}: not a scan. Give a .dtseries.nii, .func.gii, .nii or .nii.gz.")
     scan: ScanFile
     if path.suffix.lower() == ".gii":
-        from vcflow_core.fmri.gifti import Gifti
+        from vcflow_core.fmri.formats.gifti import Gifti
 
         scan = Gifti(path)
     elif is_cifti(path):
         scan = Cifti(path)
     else:
-        from vcflow_core.fmri.volume import Volume  # scipy is slow to import
+        from vcflow_core.fmri.formats.volume import Volume  # scipy is slow to import
 
         scan = Volume(path, surfaces)
     if not 0 < scan.volumes <= MAX_VOLUMES:

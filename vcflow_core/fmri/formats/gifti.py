@@ -11,7 +11,7 @@ from nibabel.gifti.gifti import GiftiImage
 
 from vcflow_core.errors import UserError, reading
 from vcflow_core.fmri.atlas import HEMISPHERE, check_mesh, visual_vertices
-from vcflow_core.fmri.names import right_of
+from vcflow_core.fmri.formats.names import right_of
 
 FAILURES = (ElementTree.ParseError, ExpatError, zlib.error, KeyError, StopIteration)
 

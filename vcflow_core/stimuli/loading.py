@@ -7,8 +7,8 @@ from safetensors import SafetensorError
 from transformers.utils import logging
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.hardware import frozen
-from vcflow_core.weights import TRANSFORMERS, locate
+from vcflow_core.support.hardware import frozen
+from vcflow_core.support.hub import TRANSFORMERS, locate
 
 
 def load_model(

@@ -4,8 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vcflow_core.errors import UserError
-from vcflow_core.progress import log
-from vcflow_core.settings import WeightsFile
+from vcflow_core.support.progress import log
 
 # Hub repositories hold the same weights in several formats; these are the files of each.
 OPEN_CLIP = ("open_clip_config.json", "open_clip_model.safetensors")
@@ -28,8 +27,8 @@ def locate(model: str, files: tuple[str, ...]) -> Path:
     return folder
 
 
-def locate_file(weights: WeightsFile) -> Path:
-    return locate(weights.model, (weights.file,)) / weights.file
+def locate_file(model: str, file: str) -> Path:
+    return locate(model, (file,)) / file
 
 
 def describe_model(model: str, files: tuple[str, ...]) -> dict[str, str | None]:

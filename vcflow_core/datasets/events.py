@@ -1,35 +1,45 @@
 """Which clips of a stimulus were on screen when."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from vcflow_core.datasets.run import Showing
+from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError
-from vcflow_core.stimuli.media import is_image
-from vcflow_core.stimuli.video import CLIP_SECONDS, clip_count, clip_counts, clip_times
-from vcflow_core.tables import number, read_table
+from vcflow_core.stimuli.media import is_image, media_files
+from vcflow_core.stimuli.video import clip_count
+from vcflow_core.support.clips import CLIP_SECONDS, clip_times
+from vcflow_core.support.excluded import Excluded
+from vcflow_core.support.tables import number, read_table
 
 NAME_COLUMNS = ("stim_file", "stimulus_name")  # BIDS's, then that of GOD and DIR
 # In GOD and DIR: rest, and the image shown twice running for the one-back task.
 NOT_A_TRIAL = ("rest", "2")
 
 
+@dataclass(frozen=True)
+class Presentations:
+    """The n showings of a clip in one run."""
+
+    files: list[Path]  # (n,), the video or image
+    numbers: np.ndarray  # (n,), which of its 2 s clips, from 0
+    times: np.ndarray  # (n, 2), its start and end in seconds after the scan began
+    excluded: list[Excluded]
+
+
 class Catalogue:
-    """The files of a stimulus, and the row at which each one's clips are stored."""
+    """The files of a stimulus, by the names that events give them."""
 
     def __init__(self, stimulus: Path) -> None:
-        self.stimulus = stimulus
-        counts = clip_counts(stimulus)
-        self.files, self.counts = list(counts), list(counts.values())
-        self.starts = np.cumsum([0, *self.counts])
+        self.stimulus, self.files = stimulus, media_files(stimulus)
         self.by_stem = defaultdict(list)
         for index, file in enumerate(self.files):
             self.by_stem[file.stem.lower()].append(index)
 
-    def find(self, name: str) -> int:
+    def find(self, name: str) -> Path:
         """The file that an event names, with or without its folders and its extension."""
         wanted = PurePosixPath(name.replace("\\", "/").lower())
         found = self.by_stem.get(wanted.name) or self.by_stem.get(wanted.stem, [])
@@ -40,7 +50,7 @@ class Catalogue:
         if len(found) != 1:
             fault = f"has {len(found)} files named" if found else "has no file named"
             raise UserError(f"{self.stimulus} {fault} {name!r}. It must hold exactly one")
-        return found[0]
+        return self.files[found[0]]
 
 
 catalogue = cache(Catalogue)
@@ -63,21 +73,21 @@ def read_events(path: Path) -> dict[int, tuple[float, float | None, str]]:
     return events
 
 
-def presentations(run: Showing) -> tuple[np.ndarray, np.ndarray]:
-    """The clips shown, as rows of the stimulus (n,), and when, in seconds of the scan (n, 2)."""
-    shelf = catalogue(run.stimulus)
+def presentations(run: Run) -> Presentations:
+    """Only the files that the run shows are opened."""
     events = read_events(run.events) if run.events else {0: (0.0, None, run.stimulus.name)}
-    rows, times = [], []
+    files, numbers, times = [], [], []
     for line, (onset, lasts, name) in events.items():
         try:
-            index = shelf.find(name)
-            spans = _spans(shelf.files[index], clip_count(shelf.files[index]), lasts)
+            file = catalogue(run.stimulus).find(name)
+            spans = _spans(file, clip_count(file), lasts)
         except UserError as error:
             where = f"{run.events}, line {line}" if run.events else run.stimulus
             raise UserError(f"{where}: {str(error).rstrip('.')}.") from None
-        rows.append(shelf.starts[index] + np.arange(len(spans)))
+        files += [file] * len(spans)
+        numbers.append(np.arange(len(spans)))
         times.append(run.onset + onset + spans)
-    return np.concatenate(rows), np.concatenate(times)
+    return Presentations(files, np.concatenate(numbers), np.concatenate(times), [])
 
 
 def _spans(file: Path, clips: int, lasts: float | None) -> np.ndarray:

@@ -11,7 +11,7 @@ from nibabel.openers import Opener
 from nibabel.spatialimages import HeaderDataError
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.fmri.ribbon import ribbon_weights
+from vcflow_core.fmri.formats.ribbon import ribbon_weights
 from vcflow_core.fmri.rois import LEAST_COVERAGE
 
 SPACE = "MNI152NLin6Asym"  # that of the S1200 surfaces

@@ -8,7 +8,7 @@ import numpy as np
 from vcflow_core.fmri.atlas import columns_of, visual_vertices
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.timing import responses
-from vcflow_core.settings import VISUAL_AREAS
+from vcflow_core.support.areas import VISUAL_AREAS
 
 SHIFTS = np.arange(-16, 17, 2)  # seconds added to the lag
 OUT_OF_SYNC_SECONDS = 4

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from vcflow_core.errors import reading
 from vcflow_core.fmri.atlas import check_mesh, read_surfaces, surface, visual_vertices
-from vcflow_core.fmri.names import surface_files
+from vcflow_core.fmri.formats.names import surface_files
 
 DEPTHS = (np.arange(6) + 0.5) / 6
 # The centres of a triangle's nine equal parts, as weights of its corners.

@@ -1,0 +1,1 @@
+"""CIFTI, GIFTI and NIfTI files, read onto the visual vertices."""

@@ -1,0 +1,1 @@
+"""What every layer shares: stores, files, tables, pretrained models, hardware and the log."""
