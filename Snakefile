@@ -6,37 +6,32 @@ min_version("9.0")
 
 
 include: "workflow/rules/common.smk"
-include: "workflow/rules/choices.smk"
-include: "workflow/rules/inputs.smk"
-include: "workflow/rules/fmri.smk"
-include: "workflow/rules/targets.smk"
-include: "workflow/rules/training.smk"
-include: "workflow/rules/decoding.smk"
-include: "workflow/rules/evaluation.smk"
-include: "workflow/rules/reporting.smk"
+include: "workflow/rules/stages.smk"
 
 
 rule all:
+    """Every fold, its report and the summary. With `folds`, also the model of everyone."""
     default_target: True
     input:
-        "results/summary.tsv",
-        made_by("report", variant="", subject=all_tested),
+        plainly(lambda wildcards: PIPELINE.default_targets()),
 
 
 rule ablations:
+    """Every variant on the first subject, and the tables of those."""
     input:
         "results/ablations.tsv",
-        expand(
-            "results/{name}.tsv", name=[n for n, e in EXPERIMENTS.items() if not e.every_subject]
-        ),
+        [
+            f"results/{name}.tsv"
+            for name, experiment in PIPELINE.settings.experiments.items()
+            if not experiment.every_subject
+        ],
 
 
 onstart:
-    STUDY.mark_folder()
-    if workflow.local_exec:
-        # Under its limit of 100 jobs a second, Snakemake plans anew once a second for every job
-        # that has ever finished, which soon takes a good part of a core.
-        workflow.scheduler.job_rate_limiter = None
+    mark_origin(PIPELINE.study.simulated)
+    for job in workflow.dag.needrun_jobs():
+        if job.rule.name in ("export_model", "export_full_model"):
+            keep_model(Path(job.output.out))
 
 
 onerror:

@@ -4,6 +4,9 @@
 runs: []  # one run table or several; none runs the simulated demo
 preset: small  # small, paper or best
 seed: 0
+method: vcflow  # or ridge, nearest, mean, or the path of your own Python file
+folds: null  # null leaves out one person at a time; a number puts people in that many groups
+holdout: {share: 0.2}  # the end of each film that is for testing, where a run's split is `both`
 
 fmri:
   roi_scheme: A  # which of `schemes` assigns visual areas to streams
@@ -155,6 +158,10 @@ hardware:  # changing these reruns nothing
 
 # Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
 variants:
+  neurons:  # Table 1's NEURONS*: HED on one global feature, with no SARA, HCAM or pretraining
+    training: {use_pretraining: false}
+    encoder: {sara: {enabled: false}}
+    decoder: {hcam: {enabled: false}}
   scheme_b: {fmri: {roi_scheme: B}}
   subject_specific: {training: {subjects: own}}
   calibrated: {calibration_minutes: 8, encoder: {linear: {enabled: true}}}
@@ -176,6 +183,7 @@ variants:
 
 # Each is a table, results/NAME.tsv, of these variants and the main model on the first subject.
 experiments:
+  table1: {variants: [neurons], every_subject: true}
   table2: {variants: [brain_model, with_pretraining, with_hcam, with_sara]}
   table3: {variants: [scheme_b]}
   table4: {variants: [subject_specific], every_subject: true}

@@ -11,7 +11,7 @@ import yaml
 
 from benchmarks.measure import Bench
 from vcflow_core.config import load_settings
-from vcflow_core.wiring.jobs import reuse_memory
+from vcflow_core.wiring.environment import reuse_memory
 
 BENCHMARKS = {
     "cifti": "cifti.run",

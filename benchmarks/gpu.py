@@ -135,10 +135,10 @@ def training(bench: Bench) -> Iterator[Row]:
     for name, model in zip(("encoder", "decoder"), halves, strict=True):
         with FlopCounterMode(display=False) as counter:
             two = on_device(random_batch(settings, shapes, 2, 2, language.longest))
-            weighted_sum(Step(model.to(device()))(two), model.weights).backward()
+            weighted_sum(Step(model.to(device()))(two), model.loss_weights).backward()
         operations = counter.get_total_flops() * schedule.clips / 2
         seconds = _step_seconds(
-            Update(model, schedule, bench.settings.hardware), batch, model.weights
+            Update(model, schedule, bench.settings.hardware), batch, model.loss_weights
         )
         work = _named(f"a training step of the {name}")
         yield Row(

@@ -4,12 +4,13 @@ import torch
 from torch import Tensor
 
 from vcflow_core.model.captioner import Language
-from vcflow_core.model.decoder import Decoder, DecoderConfig
-from vcflow_core.model.encoder import Encoder, EncoderConfig
+from vcflow_core.model.decoder import DecoderConfig, DecoderNetwork
+from vcflow_core.model.encoder import EncoderConfig, EncoderNetwork
 from vcflow_core.model.losses import mixing_matrix
+from vcflow_core.model.switches import decoder_losses
 from vcflow_core.settings import Settings
-from vcflow_core.training.decoder import build_decoder
-from vcflow_core.training.encoder import build_encoder
+from vcflow_core.training.fit_decoder import build_decoder
+from vcflow_core.training.fit_encoder import build_encoder
 
 Shapes = dict[str, tuple[int, ...]]
 VERTICES = 8921
@@ -34,7 +35,7 @@ def shapes_of(settings: Settings, clip_width: int = 12, text_width: int = 6) -> 
 
 def build(
     settings: Settings, shapes: Shapes, language: Language = TINY_GPT2
-) -> tuple[Encoder, Decoder]:
+) -> tuple[EncoderNetwork, DecoderNetwork]:
     torch.manual_seed(0)
     encoder = build_encoder(
         EncoderConfig(
@@ -55,7 +56,7 @@ def build(
             concepts=settings.targets.labels.concepts,
             encoder=encoder.config,
             shapes=shapes,
-            language=language if "caption" in settings.decoder.weights else None,
+            language=language if "caption" in decoder_losses(settings.decoder) else None,
         )
     )
     for linear in filter(None, (encoder.linear, decoder.linear)):

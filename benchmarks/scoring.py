@@ -10,7 +10,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from benchmarks.measure import Bench, Row, timed
 from vcflow_core.datasets.simulation.movie import render
 from vcflow_core.evaluation.judges import Judges
-from vcflow_core.evaluation.protocols import score_clips
+from vcflow_core.evaluation.metrics import score_clips
 from vcflow_core.stimuli.pixels import to_pixels
 
 TRIALS, FRAMES = 100, 3

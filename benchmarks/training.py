@@ -80,14 +80,16 @@ def run(bench: Bench) -> Iterator[Row]:
     update = Update(model, schedule, settings.hardware)
 
     def step_on(batch: dict[str, Tensor]) -> float:
-        return update(batch, model.weights)["motion"].item()  # which waits for a GPU to finish
+        return update(batch, model.loss_weights)["motion"].item()  # which waits for a GPU to finish
 
     ColdCohort.folder = bench.folder
     for kind, where in ((Cohort, "in memory"), (ColdCohort, "on disk alone")):
         cohort = kind(samples, settings.training.validation)
         cohort.add_targets([bench.folder / "targets.zarr"], *shapes, "concepts", "words")
         cohort.per_sample["tokens"] = Store(bench.folder / "targets.zarr")["tokens"]
-        epoch = cohort.draws(cohort.training, schedule, np.random.default_rng(0), settings.contrast)
+        epoch = cohort.draws(
+            cohort.samples.training, schedule, np.random.default_rng(0), settings.contrast
+        )
         draws = [epoch[step % len(epoch)] for step in range(bench.count(40))]
         batches, times = cohort.batches(draws), []
         step_on(next(batches))  # warms up

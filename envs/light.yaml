@@ -12,6 +12,7 @@ dependencies:
       - ml-dtypes!=0.7.0
       - nibabel>=5.3
       - numpy>=2
+      - pandas>=2.2
       - pillow>=11
       - pydantic>=2.10
       - pyyaml>=6

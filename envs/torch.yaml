@@ -16,6 +16,7 @@ dependencies:
       - nilearn>=0.12
       - numpy>=2
       - open-clip-torch>=4.3,<5
+      - pandas>=2.2
       - pillow>=11
       - pydantic>=2.10
       - pyyaml>=6

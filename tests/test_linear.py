@@ -7,17 +7,17 @@ import pytest
 import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge as ReferenceRidge
+from vcflow_core.model.linear import LinearPath
 
 from vcflow_core.api import Bold, UserError
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.fmri.timing import responses, windows
-from vcflow_core.generation.calibration import calibrate, codes_of
-from vcflow_core.model.linear import LinearPath
+from vcflow_core.linear.calibration import calibrate, codes_of
+from vcflow_core.linear.path import fit_linear_path
 from vcflow_core.settings import Linear
 from vcflow_core.support.clips import clip_times
 from vcflow_core.support.store import writing
 from vcflow_core.training import ridge
-from vcflow_core.training.linear import fit_linear_path
 
 RANDOM = np.random.default_rng(0)
 CAUSES = RANDOM.standard_normal((400, 3), np.float32)  # of each clip

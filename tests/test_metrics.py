@@ -11,19 +11,19 @@ from scipy import stats
 from skimage.color import rgb2gray
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.metrics import jaccard_score
+from vcflow_core.evaluation.tasks import overlap
 
 from vcflow_core.api import Bold, UserError, score_videos
 from vcflow_core.cli import main
 from vcflow_core.evaluation import pixels
-from vcflow_core.evaluation.baselines import nearest
 from vcflow_core.evaluation.blocks import score_in_blocks
 from vcflow_core.evaluation.interpretation import cortical_map
+from vcflow_core.evaluation.metrics import clip_pcc
 from vcflow_core.evaluation.nway import n_way
-from vcflow_core.evaluation.protocols import clip_pcc
 from vcflow_core.evaluation.retrieval import cosines, retrieval
 from vcflow_core.evaluation.summary import table
-from vcflow_core.evaluation.tasks import overlap
 from vcflow_core.fmri.synchrony import synchrony
+from vcflow_core.methods.baselines import nearest
 from vcflow_core.support.clips import clip_times
 
 

@@ -97,7 +97,7 @@ def test_the_large_presets_run_on_the_meta_device_within_14_gb(preset):
         halves = build(settings, shapes, GPT2)
         batch = random_batch(settings, shapes, settings.training.encoder.clips)
     for model in halves:
-        weighted_sum(Step(model.to("meta"))(batch), model.weights).backward()
+        weighted_sum(Step(model.to("meta"))(batch), model.loss_weights).backward()
         assert all(p.grad is not None for p in model.parameters())
     counts = [sum(p.numel() for p in model.parameters()) for model in halves]
     assert counts[0] > 500e6

@@ -7,8 +7,8 @@ import files
 import numpy as np
 import pytest
 
-from vcflow_core.generation.manifest import FORMAT, check_files, read_manifest
-from vcflow_core.generation.predict import Predictor
+from vcflow_core.methods.manifest import FORMAT, check_files, read_manifest
+from vcflow_core.methods.vcflow import Predictor
 
 
 @pytest.mark.parametrize("released", range(1, FORMAT + 1))

@@ -17,15 +17,15 @@ from benchmarks.networks import build, random_batch, shapes_of
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
 from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.split import split_clips
+from vcflow_core.linear.blend import fit_blend
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Validation
 from vcflow_core.support.store import writing
-from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort
-from vcflow_core.training.encoder import load_encoder, train_encoder
+from vcflow_core.training.fit_encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
-from vcflow_core.training.split import split_clips
 from vcflow_core.training.step import Step, start_accelerator
 from vcflow_core.training.update import Update
 
@@ -69,22 +69,30 @@ def cohort_of(folder, seen, validation_shift=0):
 def test_an_epoch_pairs_subjects_on_the_same_clips_and_uses_every_repeat(tmp_path):
     cohort = cohort_of(tmp_path, ["aab", "a", "b"])
     draws = cohort.draws(
-        cohort.training, SETTINGS.training.encoder, np.random.default_rng(0), SETTINGS.contrast
+        cohort.samples.training,
+        SETTINGS.training.encoder,
+        np.random.default_rng(0),
+        SETTINGS.contrast,
     )
     for draw, batch in zip(draws, cohort.batches(draws), strict=True):
         assert len(set(draw.clips)) == len(draw.clips)
         assert (batch["bold"][..., 0] == batch["subject"][:, None]).all()
         assert (batch["bold"][..., 1] == torch.tensor(draw.clips)).all()
-    wanted = {n for clip in cohort.training for each in cohort.repeats[clip].values() for n in each}
+    wanted = {
+        n
+        for clip in cohort.samples.training
+        for each in cohort.samples.repeats[clip].values()
+        for n in each
+    }
     assert {n for draw in draws for n in draw.samples.ravel()} == wanted
 
 
 def test_clips_in_rare_company_are_still_contrasted_with_others(tmp_path):
     cohort, random = cohort_of(tmp_path, ["a"] * 6), np.random.default_rng(0)
-    for viewers in cohort.repeats.values():
+    for viewers in cohort.samples.repeats.values():
         for subject in random.choice(6, 3, replace=False):
             del viewers[subject]
-    draws = cohort.draws(cohort.training, SETTINGS.training.encoder, random, None)
+    draws = cohort.draws(cohort.samples.training, SETTINGS.training.encoder, random, None)
     assert min(len(draw.clips) for draw in draws) >= 4
 
 
@@ -93,10 +101,10 @@ def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path)
     for shift in (0, 5):
         (folder := tmp_path / str(shift)).mkdir()
         cohort, random = cohort_of(folder, ["a", "a"], shift), np.random.default_rng(0)
-        assert cohort.validation.tolist() == [36, 37, 38, 39]
+        assert cohort.samples.validation.tolist() == [36, 37, 38, 39]
         for name in ("last", "latents"):
             cohort.per_clip[name] = random.standard_normal((40, *SHAPES[name]), np.float32)
-            cohort.per_clip[name][cohort.validation] += shift
+            cohort.per_clip[name][cohort.samples.validation] += shift
         sizes = SETTINGS.encoder, SETTINGS.contrast, schedule
         train_encoder(folder / "out", folder, cohort, *sizes, 0, None, Execution())
         cohort.per_sample["tokens"] = np.zeros((80, *SHAPES["last"]), np.float32)
@@ -111,7 +119,7 @@ def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path)
 def test_the_blend_follows_the_code_where_that_is_the_better_guess(tmp_path):
     cohort, (_, decoder) = cohort_of(tmp_path, ["a"]), build(SETTINGS, SHAPES)
     signal = np.sin(np.arange(40, dtype=np.float32))
-    signal -= signal[cohort.training].mean()
+    signal -= signal[cohort.samples.training].mean()
     cohort.per_sample["bold"] = 3 + np.outer(signal, np.ones(8921, np.float32))  # not centred
     cohort.per_sample["tokens"] = np.zeros((40, *SHAPES["last"]), np.float32)
     cohort.per_clip["latents"] = np.multiply.outer(signal, np.ones(SHAPES["latents"], np.float32))
@@ -131,7 +139,7 @@ def test_a_compiled_model_takes_the_same_step(monkeypatch):
     def losses(compiled):
         encoder, _ = build(SETTINGS, SHAPES)
         update = Update(encoder, SETTINGS.training.encoder, Execution(compile=compiled))
-        return [update(random_batch(SETTINGS, SHAPES, 3), encoder.weights) for _ in range(2)]
+        return [update(random_batch(SETTINGS, SHAPES, 3), encoder.loss_weights) for _ in range(2)]
 
     torch.testing.assert_close(losses(True), losses(False))
     assert len(traced) == 1  # one graph, traced once
@@ -149,7 +157,7 @@ def gradients(clips, micro_batch=None, accelerator=None):
     for half, model in enumerate(build(SETTINGS, SHAPES)):
         step = Step(model, micro_batch)
         step = accelerator.prepare(step) if accelerator else step
-        total = weighted_sum(step(random_batch(SETTINGS, SHAPES, clips)), model.weights)
+        total = weighted_sum(step(random_batch(SETTINGS, SHAPES, clips)), model.loss_weights)
         (total * (accelerator.num_processes if accelerator else 1)).backward()
         found |= {f"{half} {n}": p.grad for n, p in model.named_parameters() if p.requires_grad}
     return found

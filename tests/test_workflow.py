@@ -109,9 +109,10 @@ def test_variants_share_what_they_have_in_common(finished):
 def test_own_labels_take_the_place_of_the_models(finished, settings):
     labels = Store(next(finished.glob("work/targets/simulated_test*/labels-*")))
     assert set(labels.attrs["captions"]) == {MARKUP}
-    assert np.array(settings.targets.labels.concepts.names)[
-        labels["concepts"].row(5) > 0
-    ].tolist() == ["cat", "sky"]
+    assert np.array(settings.targets.labels.concepts.names)[labels["concepts"][5] > 0].tolist() == [
+        "cat",
+        "sky",
+    ]
 
 
 def test_the_held_out_subject_is_no_input_of_training(copy):

@@ -11,8 +11,9 @@ from vcflow_core.fmri.flatmap import flat_map
 from vcflow_core.fmri.formats.readers import read_bold
 
 if TYPE_CHECKING:
+    from vcflow_core.decoding.decoder import DecodedClip, Decoder
     from vcflow_core.evaluation.folders import score_videos
-    from vcflow_core.generation.decoder import DecodedClip, Decoder
+    from vcflow_core.methods.fold import load_fold
 
 __all__ = [
     "Bold",
@@ -20,6 +21,7 @@ __all__ = [
     "Decoder",
     "UserError",
     "flat_map",
+    "load_fold",
     "read_bold",
     "score_videos",
     "visual_vertices",
@@ -27,8 +29,9 @@ __all__ = [
 ]
 # These load torch, which those who only read scans should not wait for.
 _ON_DEMAND = {
-    "DecodedClip": "generation.decoder",
-    "Decoder": "generation.decoder",
+    "DecodedClip": "decoding.decoder",
+    "Decoder": "decoding.decoder",
+    "load_fold": "methods.fold",
     "score_videos": "evaluation.folders",
 }
 

@@ -61,7 +61,7 @@ def _runs(options: argparse.Namespace) -> None:
 
 
 def _decode(options: argparse.Namespace) -> None:
-    from vcflow_core.generation.batch import decode_files
+    from vcflow_core.decoding.command import decode_files
 
     own = {name: getattr(options, f"calibration_{name}") for name in CALIBRATION_OPTIONS}
     if any(own.values()) and not options.calibration:

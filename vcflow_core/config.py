@@ -16,7 +16,7 @@ PACKAGE = Path(__file__).resolve().parent  # jobs reach it through a link
 # A wheel carries the workflow inside the package; a checkout has it beside the package.
 PIPELINE = PACKAGE / "pipeline" if (PACKAGE / "pipeline").is_dir() else PACKAGE.parent
 PRESETS = PIPELINE / "workflow" / "presets"
-SHARED = ("runs", "demo", "hardware", "variants", "experiments")
+SHARED = ("runs", "holdout", "demo", "hardware", "variants", "experiments")
 
 
 def load_settings(user: Mapping[str, Any]) -> Settings:

@@ -14,13 +14,15 @@ from pydantic import (
     model_validator,
 )
 
-from vcflow_core.support.areas import STREAMS, VISUAL_AREAS
+from vcflow_core.support.areas import VISUAL_AREAS
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = Annotated[list[str], Field(min_length=1)]
 Pixels = Annotated[int, Field(ge=16, le=1024, multiple_of=8)]
 Name = Annotated[str, Field(pattern=r"^\w[\w.+-]*$")]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+BASELINES = ("ridge", "nearest", "mean")
 
 
 class Section(BaseModel):
@@ -163,31 +165,16 @@ class EncoderLosses(Section):
     prior: NonNegativeFloat
 
 
-class Encoder(Transformer):
+class EncoderSettings(Transformer):
     linear: Linear
     vit: Vit
     sara: Sara
     prior: Prior
     losses: EncoderLosses
 
-    @property
-    def weights(self) -> dict[str, float]:
-        """The losses that are on."""
-        off = [] if self.sara.enabled else ["subject", "generic"]
-        off += [] if self.prior.enabled else ["prior"]
-        return {name: weight for name, weight in self.losses if weight and name not in off}
-
-    @property
-    def backbone(self) -> "Encoder":
-        """As it is pretrained: with Eq. 7 alone, so that no other part's settings matter."""
-        linear = Linear(enabled=False, components=1, rank=1)
-        prior = Prior(enabled=False, depth=1, timesteps=1, sampling_steps=1, condition_dropout=0)
-        losses = self.losses.model_copy(update={"prior": 0.0, "align": self.losses.align or 1.0})
-        return self.model_copy(update={"linear": linear, "prior": prior, "losses": losses})
-
     @model_validator(mode="after")
     def something_reaches_clip(self) -> Self:
-        if not {"align", "prior"} & set(self.weights):
+        if not self.losses.align and not (self.prior.enabled and self.losses.prior):
             raise ValueError("with both the align loss and the prior off, nothing learns CLIP")
         return self
 
@@ -223,19 +210,12 @@ class DecoderLosses(Section):
     motion: NonNegativeFloat
 
 
-class Decoder(Section):
+class DecoderSettings(Section):
     code_width: NonNegativeInt
     hcam: Hcam
     hed: Hed
     captions: Captions
     losses: DecoderLosses
-
-    @property
-    def weights(self) -> dict[str, float]:
-        """The losses that are on."""
-        off = [] if self.hcam.enabled else list(STREAMS)
-        off += [] if self.hed.enabled else ["text", "caption", "concept", "mask", "motion"]
-        return {name: weight for name, weight in self.losses if weight and name not in off}
 
 
 class Contrast(Section):
@@ -333,6 +313,10 @@ class Hardware(Execution):
     generation_batch: PositiveInt
 
 
+class Holdout(Section):
+    share: Annotated[float, Field(gt=0, le=0.5)]
+
+
 class Experiment(Section):
     variants: Names
     every_subject: bool = False
@@ -346,10 +330,13 @@ class Settings(Section):
     runs: Annotated[list[str], BeforeValidator(_as_list)]
     preset: str
     seed: Seed
+    method: str
+    folds: Annotated[int, Field(ge=2)] | None
+    holdout: Holdout
     fmri: Fmri
     targets: Targets
-    encoder: Encoder
-    decoder: Decoder
+    encoder: EncoderSettings
+    decoder: DecoderSettings
     contrast: Contrast
     training: Training
     calibration_minutes: Annotated[float, Field(ge=0, le=120)]
@@ -361,7 +348,15 @@ class Settings(Section):
     experiments: dict[Name, Experiment]
 
     @model_validator(mode="after")
+    def method_exists(self) -> Self:
+        if self.method not in ("vcflow", *BASELINES) and not self.method.endswith(".py"):
+            raise ValueError(f"method must be vcflow, {', '.join(BASELINES)} or a .py file")
+        return self
+
+    @model_validator(mode="after")
     def calibration_has_a_code(self) -> Self:
+        if self.calibration_minutes and self.method != "vcflow":
+            raise ValueError("calibration_minutes needs the method vcflow")
         if self.calibration_minutes and not self.encoder.linear.enabled:
             raise ValueError("calibration_minutes needs encoder.linear.enabled")
         return self

@@ -1,5 +1,6 @@
 """The pictures in a subject's report."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,7 @@ def training_curves(
     histories: Mapping[str, Sequence[Mapping[str, Any]]], simulated: bool
 ) -> Figure:
     curves = [(stage, name) for stage, h in histories.items() for name in h[0]["validation"]]
-    rows = -(-len(curves) // 6)
+    rows = math.ceil(len(curves) / 6)
     figure = new_figure(14, 2.3 * rows + 0.3, simulated)
     for index, (stage, name) in enumerate(curves, 1):
         panel, history = figure.add_subplot(rows, 6, index), histories[stage]

@@ -11,6 +11,7 @@ import yaml
 
 from vcflow_core.config import load_settings
 from vcflow_core.errors import UserError, reading, refuse
+from vcflow_core.evaluation.blocks import without_clips
 from vcflow_core.stimuli.media import is_image, media_files
 from vcflow_core.stimuli.video import extent, frames_at
 from vcflow_core.support.progress import track
@@ -45,10 +46,11 @@ def score_videos(
         true, ours = (_read(files, frames, Path(spare, str(n))) for n, files in enumerate(sides))
 
         from vcflow_core.evaluation.judges import Judges  # only now, so that refusals come at once
-        from vcflow_core.evaluation.protocols import score_clips
+        from vcflow_core.evaluation.metrics import score_clips
 
         judges = Judges(models, frames)
-        scores = score_clips(ours, true, judges.features(ours), judges.features(true))
+        found = score_clips(*({"pixels": side} | judges.features(side) for side in (ours, true)))
+    scores = {protocol: without_clips(each) for protocol, each in found.items()}
     size = np.minimum(true.shape[2:4], ours.shape[2:4]).tolist()
     about = {"clips": len(true), "frames": frames, "size": size}
     return about | scores | {"models": models.model_dump(), "versions": versions()}

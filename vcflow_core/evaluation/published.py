@@ -7,11 +7,16 @@ COLUMNS = ("frame_50way", "frame_2way", "ssim", "psnr", "video_50way", "video_2w
 TEST_STIMULI = ["test1", "test2", "test3", "test4", "test5"]
 TEST_CLIPS = 1200
 
-# By variant and subject, from Tables 1 to 6. Table 4's subject-specific model is NEURONS.
+METHODS = {"": "VCFlow", "neurons": "NEURONS*", "subject_specific": "NEURONS"}  # by variant
+
+# By variant and subject, from Tables 1 to 6.
 FIGURES = {
     ("", "sub1"): (0.142, 0.786, 0.389, 10.469, 0.189, 0.848, 0.944),
     ("", "sub2"): (0.132, 0.776, 0.424, 10.629, 0.180, 0.843, 0.937),
     ("", "sub3"): (0.147, 0.776, 0.375, 10.335, 0.178, 0.845, 0.940),
+    ("neurons", "sub1"): (0.097, 0.743, 0.377, 9.200, 0.155, 0.829, 0.926),
+    ("neurons", "sub2"): (0.106, 0.755, 0.385, 10.000, 0.168, 0.843, 0.936),
+    ("neurons", "sub3"): (0.100, 0.749, 0.378, 9.636, 0.160, 0.836, 0.931),
     ("brain_model", "sub1"): (0.113, 0.731, 0.401, 9.720, 0.126, 0.813, 0.908),
     ("with_pretraining", "sub1"): (0.104, 0.750, 0.382, 9.866, 0.153, 0.818, 0.918),
     ("with_hcam", "sub1"): (0.118, 0.759, 0.357, 9.583, 0.147, 0.824, 0.919),

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
-from vcflow_core.generation.files import frame_rate
+from vcflow_core.generation.files import frame_rate, mask_picture
 from vcflow_core.stimuli.mp4 import write_mp4
 from vcflow_core.support.clips import frames_on_screen
 
@@ -53,7 +53,7 @@ def picture(source: Path | Figure | np.ndarray) -> str:
     if isinstance(source, Figure):
         source.savefig(buffer, format="png")
     else:
-        Image.fromarray((255 * np.hstack(list(source))).astype(np.uint8)).save(buffer, "png")
+        mask_picture(source).save(buffer, "png")
     return _data("image/png", buffer.getvalue())
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from vcflow_core.evaluation.blocks import Score, score_in_blocks
 from vcflow_core.evaluation.nway import beats_distractors
 from vcflow_core.support.store import Table
 
@@ -28,16 +27,19 @@ def cosines(
     return found.round(6)  # identical clips must tie
 
 
-def retrieval(similarity: np.ndarray) -> dict[str, Score]:
-    """From decoded by true clips (n, n). Chance is 1 / n for top-1 and 1 / 2 for 2-way."""
-    clips = len(similarity)
+def _ranks(similarity: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """How many of all n clips are above each wanted clip (g,), and level with it, as (g, g).
 
-    def pair_scores(rows: np.ndarray) -> dict[str, np.ndarray]:
-        target, every = similarity[np.ix_(rows, rows)][..., None], similarity[rows, None]
-        above, level = (every > target).sum(axis=-1), (every == target).sum(axis=-1) - 1
-        return {
-            "retrieval_top1": np.where(above == 0, 1 / (level + 1), 0),
-            "retrieval_2way": beats_distractors(above, level, clips - 1, 2),
-        }
+    `similarity` (g, n) is that of g decoded clips with every true clip.
+    """
+    target, every = similarity[:, wanted, None], similarity[:, None]
+    return (every > target).sum(axis=-1), (every == target).sum(axis=-1) - 1
 
-    return score_in_blocks(clips, pair_scores) if clips > 1 else {}  # one clip is always found
+
+def top1(similarity: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    above, level = _ranks(similarity, wanted)
+    return np.where(above == 0, 1 / (level + 1), 0)
+
+
+def two_way(similarity: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    return beats_distractors(*_ranks(similarity, wanted), similarity.shape[1] - 1, 2)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import torch
 
-from vcflow_core.stimuli.pixels import to_frames
+from vcflow_core.stimuli.pixels import once_per_picture, to_frames
 from vcflow_core.stimuli.vae import Vae
 
 
@@ -18,4 +18,8 @@ class BlurryGenerator:
     ) -> np.ndarray:
         """uint8 (B, F, H, W, 3). A clip at a time, which a CPU does fastest."""
         clips = torch.from_numpy(predicted["latents"])
-        return np.stack([to_frames(self.vae.decode(clip)) for clip in clips])
+
+        def decode(latents: torch.Tensor) -> list[torch.Tensor]:
+            return [torch.cat([self.vae.decode(some) for some in latents.split(clips.shape[1])])]
+
+        return to_frames(once_per_picture(decode, clips)[0])

@@ -1,13 +1,17 @@
 """The choice between the generators. Both end in frames."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from vcflow_core.generation.blurry import BlurryGenerator
+from vcflow_core.methods.predictions import Predictions
 from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.vae import Vae
+from vcflow_core.support.progress import in_batches
+from vcflow_core.support.resume import kept
 
 INPUTS = ("latents", "image", "mask")  # the predicted arrays that a generator may read
 
@@ -27,3 +31,23 @@ def load_generator(
     from vcflow_core.generation.networks import load_networks
 
     return DiffusionGenerator(load_networks(diffusion, compiled), Vae(vae_model), diffusion, seed)
+
+
+def generate(
+    generator: Generator,
+    predictions: Predictions,
+    rows: np.ndarray,
+    batch: int,
+    resume: Path | None = None,
+) -> Iterator[np.ndarray]:
+    """The frames, uint8 (frames, H, W, 3), of each of these rows of the predictions."""
+    arrays = {name: predictions[name] for name in INPUTS if name in predictions}
+
+    def make(some: slice) -> dict[str, np.ndarray]:
+        predicted = {name: array[rows[some]] for name, array in arrays.items()}
+        clips = [predictions.clips[row] for row in rows[some]]
+        captions = [clip.caption for clip in clips]
+        return {"frames": generator(predicted, captions, [clip.number for clip in clips])}
+
+    for some in in_batches(len(rows), batch, "generating"):
+        yield from kept(resume, some, make)["frames"]

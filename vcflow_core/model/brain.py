@@ -63,7 +63,7 @@ class Vit(nn.Module):
 class BrainModel(nn.Module):
     """E_brain (n, L, W) from (n, V): the ViT's tokens, mixed down to CLIP's count."""
 
-    def __init__(self, patches: FlatPatches, sizes: settings.Encoder, tokens: int) -> None:
+    def __init__(self, patches: FlatPatches, sizes: settings.EncoderSettings, tokens: int) -> None:
         super().__init__()
         self.vit = Vit(patches, sizes.vit)
         self.mix_tokens = nn.Linear(1 + len(patches.kept), tokens)

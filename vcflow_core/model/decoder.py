@@ -9,22 +9,23 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from vcflow_core import settings
+from vcflow_core.linear.blend import Blend
 from vcflow_core.model import losses
 from vcflow_core.model.captioner import Captioner, Language
 from vcflow_core.model.encoder import EncoderConfig
 from vcflow_core.model.hcam import Hcam
 from vcflow_core.model.hed import MapHead, VideoDecoder
 from vcflow_core.model.layers import Standardiser, learned
-from vcflow_core.model.linear import Blend
+from vcflow_core.model.switches import decoder_losses
 from vcflow_core.support.areas import STREAMS
 from vcflow_core.support.clips import key_frame
 
 ALIGNED_TO = {"early": "early", "ventral": "last", "dorsal": "frames"}  # paper 3.1.3
-CODE_GAIN = 3  # starts the code's tokens about as large as the prior's
+CODE_GAIN = 3  # gives the code's tokens the initial scale of the prior's
 
 
 class DecoderConfig(settings.Section):
-    decoder: settings.Decoder
+    decoder: settings.DecoderSettings
     contrast: settings.Contrast
     scheme: settings.Scheme
     concepts: settings.Concepts
@@ -35,18 +36,21 @@ class DecoderConfig(settings.Section):
     language: Language | None
 
 
-class Decoder(nn.Module):
-    names: Tensor  # (K, E), CLIP's embedding of each concept's name
+class DecoderNetwork(nn.Module):
+    names: Tensor  # (concepts, E), CLIP's embedding of each concept's name
     projection: Tensor  # (C, E), from CLIP's class token to its pooled embedding
-    signal_share: Tensor  # for averaging repeats; see fmri.timing.average
+    signal_share: Tensor  # for averaging repeats; see fmri.averaging
 
     def __init__(self, config: DecoderConfig, streams: dict[str, Tensor]) -> None:
         super().__init__()
-        sizes, shapes, before = config.decoder, config.shapes, config.encoder.encoder
+        sizes, shapes = config.decoder, config.shapes
+        before = config.encoder.encoder
         width, heads = before.width, before.heads
-        (tokens, clip_width), (frames, text_width) = shapes["last"], shapes["frames"]
-        self.config, self.tasks = config, sizes.weights
-        self.weights = {"motion": 1.0} | self.tasks  # every ablation must end in frames
+        tokens, clip_width = shapes["last"]
+        frames, text_width = shapes["frames"]
+        self.config = config
+        self.tasks = decoder_losses(sizes)
+        self.loss_weights = {"motion": 1.0} | self.tasks  # every ablation must end in frames
         self.standard: Any = nn.ModuleDict(
             {name: Standardiser(*shape) for name, shape in shapes.items() if name != "mask"}
         )
@@ -54,7 +58,8 @@ class Decoder(nn.Module):
         self.register_buffer("projection", torch.zeros(clip_width, text_width))
         self.register_buffer("signal_share", torch.ones(()))
 
-        self.linear, self.read_code = config.encoder.linear_path(), None
+        self.linear = config.encoder.linear_path()
+        self.read_code = None
         if self.linear and sizes.code_width:
             self.read_code = Mlp(before.linear.rank, sizes.code_width, tokens * width)
         self.blend = self.linear and Blend(before.linear.rank, math.prod(shapes["latents"]))
@@ -71,7 +76,8 @@ class Decoder(nn.Module):
             {name: nn.Linear(width, size) for name, size in outputs.items() if name in self.tasks}
         )
         self.captioner = config.language and Captioner(config.language, sizes.captions, width)
-        channels, (_, depth, side, _) = sizes.hed.channels, shapes["latents"]
+        channels = sizes.hed.channels
+        _, depth, side, _ = shapes["latents"]
         self.video = VideoDecoder(width, heads, text_width, frames, channels, side)
         self.blur_head = MapHead(channels, depth, side)
         self.mask_head = MapHead(channels, 1, shapes["mask"][-1]) if "mask" in self.tasks else None
@@ -124,7 +130,8 @@ class Decoder(nn.Module):
         if "mask" in found:
             found["mask"] = found["mask"].sigmoid()
         if "concept" in found:
-            found["concept"] = found["concept"].softmax(dim=1)
+            found["probabilities"] = found.pop("concept").softmax(dim=1)
+        found.pop("text", None)
         return found
 
     def _frame_embeddings(self, tokens: Tensor, dorsal: Tensor) -> Tensor:
@@ -144,8 +151,8 @@ class Decoder(nn.Module):
         inputs = {name: batch[name] for name in ("bold", "tokens")}
         inputs |= {f"mixed_{name}": losses.mix(batch["mixing"], inputs[name]) for name in inputs}
         subjects, clips, _ = batch["bold"].shape
-        # The encoder knows its training clips too well. Hiding its patch tokens from some samples
-        # makes the streams learn what they must supply for a new clip.
+        # The encoder overfits its training clips. Dropping its patch tokens from some samples
+        # stops the streams from relying on them.
         dropout = self.config.decoder.hcam.patch_dropout if self.training and self.hcam else 0
         inputs["shown"] = torch.rand(subjects, clips, 1, 1, device=self.names.device) >= dropout
         if self.captioner:
@@ -157,7 +164,8 @@ class Decoder(nn.Module):
 
     def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """Outputs (n, ...) for any of the prepared samples (n, ...)."""
-        aligned, count = [name for name in STREAMS if name in self.tasks], len(inputs["bold"])
+        aligned = [name for name in STREAMS if name in self.tasks]
+        count = len(inputs["bold"])
         # The alignments take the mixed samples, which go through in one pass with the plain ones.
         kinds = ("", "mixed_") if aligned and self.config.contrast.mixed_share else ("",)
         bold, tokens = (torch.cat([inputs[k + name] for k in kinds]) for name in ("bold", "tokens"))
@@ -192,8 +200,10 @@ class Decoder(nn.Module):
             found["mask"] = losses.mask(outputs["mask"], batch["mask"])
         return found | {"motion": losses.motion(outputs["motion"], true["latents"])}
 
-    def weights_at(self, epoch: int, batch: int, batches: int, epochs: int) -> dict[str, float]:
-        weights = dict(self.weights)
+    def loss_weights_at(
+        self, epoch: int, batch: int, batches: int, epochs: int
+    ) -> dict[str, float]:
+        weights = dict(self.loss_weights)
         for task, start in losses.PERIOD_STARTS.items():
             if self.config.decoder.hed.progressive and task in self.tasks:
                 weights[task] *= losses.progressive_weight(

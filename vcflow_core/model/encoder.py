@@ -3,16 +3,17 @@
 from torch import Tensor, nn
 
 from vcflow_core import settings
+from vcflow_core.linear.path import LinearPath
 from vcflow_core.model import losses
 from vcflow_core.model.brain import BrainModel, FlatPatches
 from vcflow_core.model.layers import Standardiser
-from vcflow_core.model.linear import LinearPath
 from vcflow_core.model.prior import Prior
 from vcflow_core.model.sara import Sara
+from vcflow_core.model.switches import encoder_losses
 
 
 class EncoderConfig(settings.Section):
-    encoder: settings.Encoder
+    encoder: settings.EncoderSettings
     contrast: settings.Contrast
     lags: int  # K
     vertices: int  # V
@@ -25,21 +26,22 @@ class EncoderConfig(settings.Section):
         return LinearPath(self.lags, self.vertices, linear.rank) if linear.enabled else None
 
 
-class Encoder(nn.Module):
+class EncoderNetwork(nn.Module):
     def __init__(self, config: EncoderConfig, patches: FlatPatches) -> None:
         super().__init__()
         sizes, width = config.encoder, config.encoder.width
-        self.config, self.weights = config, sizes.weights
+        self.config = config
+        self.loss_weights = encoder_losses(sizes)
         self.standard = nn.ModuleDict({"last": Standardiser(config.tokens, config.clip_width)})
         self.linear = config.linear_path()
         self.brain = BrainModel(patches, sizes, config.tokens)
         self.sara = Sara(sizes) if sizes.sara.enabled else None
         self.prior = (
-            Prior(sizes, config.tokens, config.clip_width) if "prior" in self.weights else None
+            Prior(sizes, config.tokens, config.clip_width) if "prior" in self.loss_weights else None
         )
-        if "align" in self.weights:
+        if "align" in self.loss_weights:
             self.to_clip = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, config.clip_width))
-        if "subject" in self.weights:
+        if "subject" in self.loss_weights:
             self.identify = nn.Linear(width, len(config.subjects))
 
     def weigh(self, windows: Tensor) -> Tensor:
@@ -70,10 +72,10 @@ class Encoder(nn.Module):
     def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """Outputs (n, ...) for any of the prepared samples (n, ...)."""
         semantic, personal = self.tokens(inputs["bold"])
-        outputs = {"generic": semantic} if "generic" in self.weights else {}
-        if "align" in self.weights:
+        outputs = {"generic": semantic} if "generic" in self.loss_weights else {}
+        if "align" in self.loss_weights:
             outputs["align"] = self.to_clip(semantic)
-        if "subject" in self.weights:
+        if "subject" in self.loss_weights:
             outputs["subject"] = self.identify(personal.mean(dim=1))
         if self.prior:
             told = semantic * inputs["conditioned"]
@@ -95,5 +97,7 @@ class Encoder(nn.Module):
             found["prior"] = outputs["prior"].mean()
         return found
 
-    def weights_at(self, epoch: int, batch: int, batches: int, epochs: int) -> dict[str, float]:
-        return self.weights
+    def loss_weights_at(
+        self, epoch: int, batch: int, batches: int, epochs: int
+    ) -> dict[str, float]:
+        return self.loss_weights

@@ -12,7 +12,7 @@ from vcflow_core.model.layers import CrossAttention
 
 
 class StreamHead(nn.Module):
-    """The Brain Model's linear head: Eq. 1's vertices of (n, V) to a few tokens (n, K, W)."""
+    """The Brain Model's linear head: Eq. 1's vertices of (n, V) to a few tokens (n, stream tokens, W)."""
 
     columns: Tensor
 
@@ -23,7 +23,7 @@ class StreamHead(nn.Module):
         self.tokens = tokens
 
     def forward(self, bold: Tensor) -> Tensor:
-        # Neighbouring vertices agree, so without this scale each Adam step would overshoot.
+        # Neighbouring vertices are correlated, so without this scale Adam's steps would overshoot.
         projected: Tensor = self.linear(bold[:, self.columns] * (5 / len(self.columns) ** 0.5))
         return projected.unflatten(1, (self.tokens, -1))
 
@@ -46,7 +46,7 @@ class Hcam(nn.Module):
 
 
 def _tiles(tokens: int, stream_tokens: int) -> Tensor:
-    """An attention bias (L, K) that starts each part of the picture on a stream token of its own.
+    """An attention bias (L, stream tokens) that starts each patch on a token of its own.
 
     Without it all patches would begin by reading the same mean, and learn position slowly.
     """

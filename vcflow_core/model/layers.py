@@ -20,7 +20,7 @@ def learned(*shape: int, std: float = 0.02) -> nn.Parameter:
 
 
 class CrossAttention(nn.Module):
-    """Tokens (n, L, W) plus what they find in a context (n, K, D), with an optional bias (L, K)."""
+    """Residual attention from tokens (n, L, W) to a context (n, M, D), with a bias (L, M)."""
 
     def __init__(self, width: int, heads: int, context_width: int) -> None:
         super().__init__()

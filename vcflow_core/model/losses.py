@@ -48,7 +48,7 @@ def generic(semantic: Tensor, temperature: float) -> Tensor:
 
 
 def subject(logits: Tensor, identity: Tensor) -> Tensor:
-    """Eq. 6, from logits (S, B, K) and each subject's number (S,)."""
+    """Eq. 6, from logits (S, B, subjects) and each subject's number (S,)."""
     labels = identity.repeat_interleave(logits.shape[1])
     return functional.cross_entropy(logits.flatten(0, 1).float(), labels)
 
@@ -70,7 +70,7 @@ def progressive_weight(epoch: int, batch: int, batches: int, start: float, perio
 
 
 def concept(logits: Tensor, present: Tensor) -> Tensor:
-    """Eq. 14: cross-entropy against the clip's concepts (B, K), which share the probability."""
+    """Eq. 14: cross-entropy against the clip's concepts (B, concepts), which share the probability."""
     target = present / present.sum(dim=-1, keepdim=True).clamp(min=1)
     return -(target * logits.float().log_softmax(dim=-1)).sum(dim=-1).mean()
 

@@ -12,7 +12,7 @@ class Prior(nn.Module):
     start: Tensor
     signal: Tensor
 
-    def __init__(self, sizes: settings.Encoder, tokens: int, clip_width: int) -> None:
+    def __init__(self, sizes: settings.EncoderSettings, tokens: int, clip_width: int) -> None:
         super().__init__()
         self.settings = sizes.prior
         with torch.device("cpu"):
@@ -35,7 +35,7 @@ class Prior(nn.Module):
 
     def forward(self, noisy: Tensor, step: Tensor, semantic: Tensor) -> Tensor:
         """The clean tokens (n, L, C) that it sees in noisy ones."""
-        # Weighing the input by its share of signal keeps pure noise from drowning the brain's.
+        # Scale the noisy input by its signal share, or pure noise would swamp the condition.
         signal = self.signal[step].reshape(-1, 1, 1)
         tokens = semantic + signal * self.read(noisy) + self.time[step] + self.position
         clean: Tensor = self.write(self.blocks(tokens))

@@ -8,7 +8,7 @@ from vcflow_core.model.layers import learned, transformer
 
 
 class Sara(nn.Module):
-    def __init__(self, sizes: settings.Encoder) -> None:
+    def __init__(self, sizes: settings.EncoderSettings) -> None:
         super().__init__()
         self.expansion = learned(1, sizes.sara.subject_tokens, sizes.width)
         self.redistribution = transformer(sizes.width, sizes.heads, sizes.sara.depth)

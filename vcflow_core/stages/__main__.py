@@ -1,7 +1,4 @@
-"""Runs one job: `python -m vcflow_core.stages RULE`, with its arguments as JSON on stdin.
-
-The first line holds all that decides the result. The second holds files and hardware.
-"""
+"""Runs one job: `python -m vcflow_core.stages`, with the job as JSON on stdin."""
 
 import gc
 import inspect
@@ -13,7 +10,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -21,13 +18,17 @@ from typing import Any
 from pydantic import validate_call
 
 from vcflow_core.errors import FAILURE_MARK, UserError
+from vcflow_core.support.made import make_once, stamped
 from vcflow_core.support.progress import log, show_log
+from vcflow_core.support.resume import resumable
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 OUT_OF_MEMORY = (
     "the GPU ran out of memory. In training, set hardware.micro_batch to a few clips, which "
     "leaves the gradients as they are; in generation, lower hardware.generation_batch."
 )
+DISK_FULL = ("No space left on device", "Disk quota exceeded")
+Json = dict[str, Any]
 
 
 def limit_threads(processes: int) -> None:
@@ -44,52 +45,50 @@ def peak_megabytes() -> float:
 
 
 @cache
-def stage(rule: str) -> Callable[..., None]:
+def stage(module: str) -> Callable[..., None]:
     gc.disable()  # or it would search torch's and transformers' objects over and over as they load
-    run: Callable[..., None] = validate_call(import_module(f"vcflow_core.stages.{rule}").run)
+    run: Callable[..., None] = validate_call(import_module(f"vcflow_core.stages.{module}").run)
     gc.freeze()
     gc.enable()
     return run
 
 
-def run_job(rule: str, job: dict[str, Any], files: dict[str, Any]) -> None:
-    hardware = files.pop("hardware", {})
-    processes = hardware.pop("processes", 1)
-    limit_threads(processes)  # before numpy or torch loads
-    parameters = inspect.signature(stage(rule)).parameters
-    # To most stages, `code` and `identity` are only there to be compared with an earlier job's.
-    unused = {"code", "identity"} - set(parameters)
-    arguments = {name: value for name, value in job.items() if name not in unused}
-    arguments |= files | hardware
-    if "resume" not in parameters:
-        return stage(rule)(**arguments)
+def run_job(job: Json) -> None:
+    limit_threads(job["processes"])  # before numpy or torch loads
+    if job["stamp"]:
+        with stamped(Path(job["stamp"]), job["key"]):
+            stage(job["module"])(**job["arguments"], **job["outputs"])
+    else:
+        forced = {job["rule"], "*"} & set(os.environ.get("VCFLOW_FORCED", "").split())
+        out = Path(job["outputs"]["out"])
+        make_once(out, job["own_digest"], job["reads"], partial(_make, job), again=bool(forced))
 
-    from vcflow_core.support.resume import resumable
 
-    named = [
-        path for each in files.values() for path in ([each] if isinstance(each, str) else each)
-    ]
-    inputs = {path: os.stat(path).st_mtime_ns for path in named if os.path.exists(path)}
-    with resumable(Path(files["out"]), json.dumps([job, inputs], sort_keys=True)) as resume:
+def _make(job: Json, out: Path, recipe: str) -> None:
+    run, arguments = stage(job["module"]), job["arguments"] | {"out": str(out)}
+    if "resume" not in inspect.signature(run).parameters:
+        return run(**arguments)
+    with resumable(Path(job["outputs"]["out"]), recipe) as resume:
         arguments["resume"] = str(resume)
-        if processes == 1:
-            return stage(rule)(**arguments)
-        (resume / "job.json").write_text(json.dumps(arguments))
+        if job["processes"] == 1:
+            return run(**arguments)
+        (resume / "job.json").write_text(json.dumps(job | {"arguments": arguments}))
         launcher = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-        workers = ["--nproc-per-node", str(processes), "-m", "vcflow_core.stages", rule]
+        workers = ["--nproc-per-node", str(job["processes"]), "-m", "vcflow_core.stages"]
         command = [sys.executable, "-m", *launcher, *workers, str(resume / "job.json")]
         if subprocess.run(command, check=False).returncode:
             sys.exit(1)  # the worker that failed has said why
 
 
-def main(rule: str, worker_arguments: str | None = None) -> int:
-    show_log(rule)
+def main(worker_job: str | None = None) -> int:
+    job = json.loads(Path(worker_job).read_bytes() if worker_job else sys.stdin.read())
+    show_log(job["rule"])
     started = time.monotonic()
     try:
-        if worker_arguments:
-            stage(rule)(**json.loads(Path(worker_arguments).read_text()))
+        if worker_job:
+            stage(job["module"])(**job["arguments"])
         else:
-            run_job(rule, *map(json.loads, sys.stdin))
+            run_job(job)
             log.info("done in %.1f s and %.0f MB", time.monotonic() - started, peak_megabytes())
         return 0
     except UserError as error:
@@ -98,7 +97,7 @@ def main(rule: str, worker_arguments: str | None = None) -> int:
         cause = f"{type(error).__name__}: {error}"
         if cause.startswith("OutOfMemoryError"):
             cause = OUT_OF_MEMORY
-        elif "No space left on device" in f"{cause} {error.__context__}":
+        elif any(sign in f"{cause} {error.__context__}" for sign in DISK_FULL):
             cause = "the disk is full. Free some space and run again; finished work is kept."
         else:
             traceback.print_exc()

@@ -12,7 +12,7 @@ from vcflow_core.support.store import Store, writing
 
 def run(clips: Path, out: Path, resume: Path, clip: settings.Clip) -> None:
     frames, model = Store(clips)["frames"], Clip(clip.model)
-    with writing(out) as store:
+    with writing(out, Store(clips).attrs) as store:
         store.append(projection=model.projection()[None])
         for rows in in_batches(len(frames), batch_size(frames.shape[1]), "embedding"):
             store.append(**kept(resume, rows, lambda rows: model.targets(frames[rows], clip)))

@@ -9,5 +9,5 @@ from vcflow_core.support.store import Store, writing
 
 def run(clips: Path, out: Path, evaluation: Evaluation) -> None:
     frames = Store(clips)["frames"]
-    with writing(out) as store:
+    with writing(out, Store(clips).attrs) as store:
         store.append(**Judges(evaluation, frames.shape[1]).features(frames))

@@ -12,6 +12,6 @@ from vcflow_core.support.store import Store, writing
 
 def run(clips: Path, out: Path, resume: Path, vae: settings.Vae) -> None:
     frames, model = Store(clips)["frames"], Vae(vae.model)
-    with writing(out) as store:
+    with writing(out, Store(clips).attrs) as store:
         for rows in in_batches(len(frames), batch_size(2 * frames.shape[1]), "encoding"):
             store.append(**kept(resume, rows, lambda rows: model.targets(frames[rows], vae.size)))

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from vcflow_core.generation.manifest import FORMAT, MANIFEST, Manifest, checksum
+from vcflow_core.methods.manifest import FORMAT, MANIFEST, Manifest, checksum
 from vcflow_core.support.files import atomic, write_json
 from vcflow_core.support.provenance import versions
 

@@ -24,11 +24,12 @@ def run(
     clip_model: str,
     own: dict[str, list[OwnLabel]],
 ) -> None:
+    """`own` has the user's labels, by the id of their file."""
     source, clip = Store(clips), Clip(clip_model)
     overrides = list(_rows_of(own, source.attrs["files"]))
     frames, labeller = source["frames"], Labeller(clip, labels)
     captions, concepts = [], []
-    with writing(out) as store:
+    with writing(out, source.attrs) as store:
         for rows in in_batches(len(frames), batch_size(), "labelling"):  # CLIP sees key frames only
             found = kept(resume, rows, lambda rows: labeller(frames[rows]))
             captions += found["captions"].tolist()
@@ -50,11 +51,11 @@ def _rows_of(
     own: dict[str, list[OwnLabel]], files: list[tuple[str, int]]
 ) -> Iterator[tuple[int, OwnLabel]]:
     start = 0
-    for stem, count in files:
-        for label in own.get(stem, []):
+    for file, count in files:
+        for label in own.get(file, []):
             if (label.clip or 0) >= count:
                 raise UserError(
-                    f"targets.label_table names clip {label.clip} of {stem}, which has clips 0 to "
+                    f"targets.label_table names clip {label.clip} of a video that has clips 0 to "
                     f"{count - 1}. Correct that row."
                 )
             numbers = range(count) if label.clip is None else [label.clip]

@@ -1,5 +1,6 @@
 """Draws the streams' embeddings on the cortex, and the subjects before and after SARA."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from vcflow_core.evaluation.interpretation import (
     draw_subjects,
 )
 from vcflow_core.fmri.export import write_dscalar
-from vcflow_core.generation.predict import BATCH, Predictor
+from vcflow_core.methods.vcflow import BATCH, Vcflow
 from vcflow_core.support.areas import STREAMS
 from vcflow_core.support.files import atomic, write_json
 from vcflow_core.support.hardware import device
@@ -30,7 +31,7 @@ def run(
     encoder: Path, decoder: Path, samples: list[Path], out: Path, subject: str, simulated: bool
 ) -> None:
     """`samples` are the test stores of the held-out subject and of those who saw the same."""
-    predictor, everyone = Predictor(encoder, decoder), Samples(samples)
+    predictor, everyone = Vcflow(encoder, decoder), Samples(samples)
     own = Samples([samples[everyone.subjects.index(subject)]])
     # An embedding carries the noise of its stream's own vertices, so other repeats are predicted.
     apart = all(len(own.repeats[clip][0]) > 1 for clip in own.seen.tolist())
@@ -50,7 +51,7 @@ def run(
 
     shared = [c for c in everyone.seen.tolist() if len(everyone.repeats[c]) == len(samples)]
     people, clips = (everyone, np.array(shared)) if shared else (own, own.seen)
-    clips = clips[:: -(-len(clips) // MAX_POINTS)]
+    clips = clips[:: math.ceil(len(clips) / MAX_POINTS)]
     before = np.stack(
         [averages(people, n, clips, slice(None)) for n in range(len(people.subjects))]
     )

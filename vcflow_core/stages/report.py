@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 
+from vcflow_core.datasets.samples import target_captions, target_rows
 from vcflow_core.evaluation.figures import training_curves
 from vcflow_core.evaluation.report import (
     choose_examples,
@@ -13,73 +14,60 @@ from vcflow_core.evaluation.report import (
     render,
     side_by_side,
 )
-from vcflow_core.evaluation.summary import PROTOCOLS, baseline_scores
+from vcflow_core.evaluation.summary import PROTOCOLS, baseline_scores, method_name
+from vcflow_core.methods.predictions import Predictions
 from vcflow_core.support.files import read_json
-from vcflow_core.support.store import Rows, Store
+from vcflow_core.support.store import Rows
 
 
 def run(
     metrics: Path,
     baselines: Path,
     quality: Path,
-    quality_figure: Path,
-    figures: Path,
-    model: Path,
-    decoded: Path,
+    predictions: Path,
     generated: list[Path],
     clips: list[Path],
     labels: list[Path],
     out: Path,
+    figures: Path | None = None,
+    model: Path | None = None,
 ) -> None:
-    result, predictions = read_json(metrics), Store(decoded)
-    described = predictions.attrs["clips"]
-    rows = [each["row"] for each in described]
-    truth, true_masks = Rows(clips, "frames", rows), Rows(labels, "mask", rows)
+    """Only VCFlow itself has `figures` and a `model`."""
+    result, predicted = read_json(metrics), Predictions(predictions)
+    truth = Rows(clips, "frames", target_rows(clips, predicted.names))
+    true_masks = Rows(labels, "mask", target_rows(labels, predicted.names))
+    true_captions = target_captions(labels, predicted.names)
     frames, videos = Rows(generated, "frames"), Rows(generated, "video")
-    true_captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
-    scores = np.array([pixel_correlation(frames.row(n), truth.row(n)) for n in range(len(rows))])
+    scores = np.array([pixel_correlation(frames[n], truth[n]) for n in range(len(truth))])
 
     def example(n: int) -> dict[str, object]:
+        clip = predicted.clips[n]
         return {
-            "name": f"{described[n]['video']} {described[n]['number']:04d}",
+            "name": f"{clip.video} {clip.number:04d}",
             "r": scores[n],
-            "video": side_by_side(truth.row(n), videos.row(n)),
-            "caption": described[n]["caption"],
-            "concepts": described[n]["concepts"],
-            "true_caption": true_captions[rows[n]],
-            "mask": picture(predictions["mask"].row(n)) if "mask" in predictions else None,
-            "true_mask": picture(true_masks.row(n)),
+            "video": side_by_side(truth[n], videos[n]),
+            "caption": clip.caption,
+            "concepts": clip.concepts,
+            "true_caption": true_captions[n],
+            "mask": picture(predicted["mask"][n]) if "mask" in predicted else None,
+            "true_mask": picture(true_masks[n]),
         }
 
-    histories = {
-        stage: read_json(model / stage / "history.json") for stage in ("encoder", "decoder")
-    }
+    pictures = {"quality": picture(quality.with_suffix(".png"))}
+    if figures and model:
+        halves = {n: read_json(model / n / "history.json") for n in ("encoder", "decoder")}
+        pictures["training"] = picture(training_curves(halves, result["simulated"]))
+        pictures |= {name: picture(figures / f"{name}.png") for name in ("cortex", "subjects")}
     page = render(
         result=result,
+        method=method_name(result["method"]),
         baselines={name: baseline_scores(result, read_json(baselines), name) for name in PROTOCOLS},
-        chance={name: _chance(top, len(rows)) for name, top in zip(PROTOCOLS, (1, 3), strict=True)},
         quality=read_json(quality),
-        figures=read_json(figures / "figures.json"),
+        figures=figures and read_json(figures / "figures.json"),
         examples={
             group: list(map(example, some)) for group, some in choose_examples(scores).items()
         },
-        pictures={
-            "training": picture(training_curves(histories, result["simulated"])),
-            "quality": picture(quality_figure),
-            "cortex": picture(figures / "cortex.png"),
-            "subjects": picture(figures / "subjects.png"),
-        },
+        pictures=pictures,
         settings=yaml.safe_dump(result["settings"], default_flow_style=None, allow_unicode=True),
     )
     out.write_text(page, encoding="utf-8")
-
-
-def _chance(top: int, clips: int) -> dict[str, float]:
-    n_way = {
-        f"{level}_{n}way": top / (top + n - 1) for level in ("frame", "video") for n in (2, 50)
-    }
-    return n_way | {
-        "retrieval_top1": 1 / clips,
-        "retrieval_top1_single": 1 / clips,
-        "retrieval_2way": 0.5,
-    }

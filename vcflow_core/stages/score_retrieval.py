@@ -1,28 +1,35 @@
-"""Scores the predicted embeddings, which needs no frames."""
+"""Scores the predicted embeddings of a method and of the baselines, which needs no frames."""
 
 from pathlib import Path
 
 import numpy as np
 
+from vcflow_core.datasets.samples import target_rows
 from vcflow_core.evaluation.blocks import Score
-from vcflow_core.evaluation.retrieval import cosines, retrieval
-from vcflow_core.support.files import write_json
-from vcflow_core.support.store import Rows, Store
+from vcflow_core.evaluation.metrics import score_clips
+from vcflow_core.evaluation.retrieval import cosines
+from vcflow_core.methods.predictions import Predictions
+from vcflow_core.support.files import atomic, write_json
+from vcflow_core.support.store import Rows
 
 
-def run(decoded: Path, baselines: Path, clip: list[Path], out: Path, simulated: bool) -> None:
-    predictions, simpler = Store(decoded), Store(baselines)
-    truth = Rows(clip, "last", [each["row"] for each in predictions.attrs["clips"]])
-    standard = predictions["mean"][:], predictions["spread"][:]
+def run(predictions: Path, baselines: dict[str, Path], clip: list[Path], out: Path) -> None:
+    scores = {
+        "clips": len(Predictions(predictions).clips),
+        "metrics": _score(Predictions(predictions), clip),
+        "baselines": {name: _score(Predictions(path), clip) for name, path in baselines.items()},
+    }
+    with atomic(out) as folder:
+        write_json(folder / "scores.json", scores)
 
-    def scores(embeddings: Rows) -> dict[str, Score]:
-        return retrieval(cosines(embeddings, truth, *standard))
 
-    single = scores(predictions["embedding_single"])
-    metrics = scores(predictions["embedding"])
-    metrics |= {f"{name}_single": score for name, score in single.items() if "top1" in name}
-    others = {name: scores(simpler[f"{name}_embedding"]) for name in ("ridge", "nearest")}
-    others["mean"] = retrieval(np.zeros((len(truth), len(truth))))
-    write_json(
-        out, {"simulated": simulated, "clips": len(truth), "metrics": metrics, "baselines": others}
-    )
+def _score(predicted: Predictions, clip: list[Path]) -> dict[str, Score]:
+    if len(predicted.clips) == 1:  # which is always found
+        return {}
+    truth = Rows(clip, "last", target_rows(clip, predicted.names))
+    standard = predicted["mean"][:], predicted["spread"][:]
+    similarities = {
+        "retrieval": cosines(predicted["embedding"], truth, *standard),
+        "single": cosines(predicted["embedding_single"], truth, *standard),
+    }
+    return score_clips(similarities, dict.fromkeys(similarities, np.arange(len(truth))))["metrics"]

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from vcflow_core.datasets.simulation.cohort import simulate
 from vcflow_core.settings import Demo
+from vcflow_core.support.files import atomic
 
 
-def run(table: Path, demo: Demo) -> None:
-    simulate(demo, table.parent)
+def run(out: Path, demo: Demo) -> None:
+    with atomic(out) as folder:
+        simulate(demo, folder)

@@ -6,42 +6,44 @@ import torch
 from transformers import AutoTokenizer, GPT2Model
 
 from vcflow_core import settings
-from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.samples import TrainingSet, target_captions
 from vcflow_core.model.decoder import DecoderConfig
+from vcflow_core.model.switches import decoder_losses
 from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.support.hardware import device, has_bf16
 from vcflow_core.support.store import Store
 from vcflow_core.training import checkpoint
-from vcflow_core.training.blend import fit_blend
 from vcflow_core.training.cohort import Cohort
-from vcflow_core.training.decoder import (
+from vcflow_core.training.fit_decoder import (
+    blend_with_ridge,
     build_decoder,
     choose_signal_share,
     encode_captions,
 )
-from vcflow_core.training.derived import cache_responses, cache_tokens
-from vcflow_core.training.encoder import load_encoder
+from vcflow_core.training.fit_encoder import load_encoder
 from vcflow_core.training.loop import fit
+from vcflow_core.training.prior_samples import prior_samples, weighed_responses
 
 
 def run(
     encoder: Path,
     samples: list[Path],
+    selection: Path,
+    prior: Path,
     clip: list[Path],
     vae: list[Path],
     labels: list[Path],
     out: Path,
     resume: Path,
-    decoder: settings.Decoder,
+    decoder: settings.DecoderSettings,
     contrast: settings.Contrast,
     scheme: settings.Scheme,
     concepts: settings.Concepts,
-    validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
     execution: settings.Execution,
 ) -> None:
-    cohort = Cohort(Samples(samples), validation)
+    cohort = Cohort(TrainingSet(samples, selection))
     cohort.add_targets(clip, "early", "last", "frames")
     cohort.add_targets(vae, "latents")
     cohort.add_targets(labels, "text", "mask")
@@ -50,10 +52,10 @@ def run(
     frozen_encoder = load_encoder(encoder)
 
     language = tokenizer = None
-    if "caption" in decoder.weights:
+    if "caption" in decoder_losses(decoder):
         gpt2 = load_model(GPT2Model, decoder.captions.model).cpu()
         tokenizer = load_processor(AutoTokenizer, decoder.captions.model).backend_tokenizer
-        captions = [caption for path in labels for caption in Store(path).attrs["captions"]]
+        captions = target_captions(labels, cohort.samples.every_name)
         language, cohort.per_clip["words"] = encode_captions(
             captions, cohort, tokenizer, gpt2.config
         )
@@ -70,8 +72,8 @@ def run(
             language=language,
         )
     )
-    model.names.copy_(torch.from_numpy(Store(labels[0])["names"][:][0]))
-    model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][:][0]))
+    model.names.copy_(torch.from_numpy(Store(labels[0])["names"][0]))
+    model.projection.copy_(torch.from_numpy(Store(clip[0])["projection"][0]))
     if model.linear and frozen_encoder.linear:
         model.linear.load_state_dict(frozen_encoder.linear.state_dict())
     if model.captioner:
@@ -79,12 +81,12 @@ def run(
         if has_bf16() and not decoder.captions.finetune:
             model.captioner.gpt2.bfloat16()
 
-    cache_responses(resume, frozen_encoder, cohort)
-    cache_tokens(resume, frozen_encoder, cohort)
+    bold = weighed_responses(prior, frozen_encoder, cohort.samples)
+    cohort.per_sample = {"bold": bold, "tokens": prior_samples(prior, frozen_encoder, bold)}
     frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
     history = fit(model, cohort, schedule, seed, resume, execution)
     if model.blend:
-        fit_blend(model, cohort)
+        blend_with_ridge(model, cohort)
     model.signal_share.fill_(
         choose_signal_share(frozen_encoder.to(device()), model, cohort, schedule)
     )

@@ -1,26 +1,29 @@
-"""Trains the Brain Model, SARA and the prior."""
+"""Trains the Brain Model, SARA and the prior.
+
+Pretraining (paper 4.1) is the same on other rows, with the prior off.
+"""
 
 from pathlib import Path
 
 from vcflow_core import settings
-from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.samples import TrainingSet
 from vcflow_core.training.cohort import Cohort
-from vcflow_core.training.encoder import train_encoder
+from vcflow_core.training.fit_encoder import train_encoder
 
 
 def run(
     samples: list[Path],
+    selection: Path,
     clip: list[Path],
     out: Path,
     resume: Path,
-    encoder: settings.Encoder,
+    encoder: settings.EncoderSettings,
     contrast: settings.Contrast,
-    validation: settings.Validation,
     schedule: settings.Schedule,
     seed: int,
     execution: settings.Execution,
     pretrained: Path | None = None,
 ) -> None:
-    cohort = Cohort(Samples(samples), validation)
+    cohort = Cohort(TrainingSet(samples, selection))
     cohort.add_targets(clip, "last")
     train_encoder(out, resume, cohort, encoder, contrast, schedule, seed, pretrained, execution)

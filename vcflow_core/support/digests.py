@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -17,7 +15,6 @@ def digest(value: object, length: int = 8) -> str:
     return hashlib.sha256(as_json(value).encode()).hexdigest()[:length]
 
 
-def identity(files: Iterable[Path]) -> str:
-    """Changes when one of the files does, even for an older one, which Snakemake would miss."""
-    found = [(file.name, file.stat()) for file in files if os.path.exists(file)]
-    return digest([(name, status.st_size, status.st_mtime_ns // 10**6) for name, status in found])
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -5,8 +5,7 @@ import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-
-import numpy as np
+from typing import Any
 
 
 @contextmanager
@@ -22,9 +21,11 @@ def resumable(output: Path, identity: str) -> Iterator[Path]:
 
 
 def kept(
-    folder: Path | None, rows: slice, compute: Callable[[slice], Mapping[str, np.ndarray]]
-) -> dict[str, np.ndarray]:
+    folder: Path | None, rows: slice, compute: Callable[[slice], Mapping[str, Any]]
+) -> dict[str, Any]:
     """A batch's arrays, from an earlier attempt if it got that far."""
+    import numpy as np  # only now: a job sets its thread count before numpy loads
+
     if folder is None:
         return dict(compute(rows))
     path = folder / f"{rows.start}-{rows.stop}.npz"

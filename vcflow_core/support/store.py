@@ -1,10 +1,11 @@
 """Zarr 3 groups of arrays that are written in order and read by row.
 
-Each row is an uncompressed chunk within a shard. TensorStore does the work: it reads a shuffled
-batch of such rows some 25 times faster than zarr-python, which opens the same stores.
+Each row is an uncompressed chunk within a shard. zarr-python opens these stores too, but
+TensorStore reads a shuffled batch of rows much faster: see docs/speed.md.
 """
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ import tensorstore as ts
 from vcflow_core.support.files import atomic, read_json, write_json
 
 SHARD_BYTES, SHARD_ROWS = 16 << 20, 1024
-_CONTEXT = ts.Context({"file_io_sync": False})
+# A store has one writer and is renamed when complete, and Lustre may have no locks.
+_CONTEXT = ts.Context({"file_io_sync": False, "file_io_locking": {"mode": "none"}})
 
 
 def _spec(path: Path) -> dict[str, Any]:
@@ -73,9 +75,10 @@ class Writer:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writer]:
+def writing(path: Path, attrs: Mapping[str, Any] | None = None) -> Iterator[Writer]:
     with atomic(path) as folder:
         writer = Writer(folder)
+        writer.attrs |= attrs or {}
         yield writer
         for array in writer.arrays.values():
             array.flush()
@@ -105,11 +108,18 @@ class Rows:
     def __len__(self) -> int:
         return self.shape[0]
 
-    def row(self, index: int) -> np.ndarray:
-        return np.asarray(self[index : index + 1][0])
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        wanted = self.index[rows]
+    def take(self, rows: np.ndarray) -> "Rows":
+        """Some of the rows, still unread."""
+        some = copy.copy(self)
+        some.index = self.index[rows]
+        some.shape = (*some.index.shape, *self.parts[0].shape[1:])
+        return some
+
+    def __getitem__(self, rows: int | slice | np.ndarray) -> np.ndarray:
+        wanted = np.asarray(self.index[rows])
         owner = np.searchsorted(self.starts, wanted, side="right") - 1
         reads = {
             part: self.parts[part][_as_slice(wanted[owner == part] - self.starts[part])].read()

@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.samples import TrainingSet
 from vcflow_core.model.losses import mixing_matrix
-from vcflow_core.settings import Contrast, Schedule, Validation
+from vcflow_core.settings import Contrast, Schedule
+from vcflow_core.support.chunks import chunks
 from vcflow_core.support.hardware import device
-from vcflow_core.support.store import Rows, Table
-from vcflow_core.training.split import split_clips
+from vcflow_core.support.store import Table
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,13 @@ class Draw:
 
 
 class Cohort:
-    def __init__(self, samples: Samples, validation: Validation) -> None:
-        self.samples, self.subjects, self.repeats = samples, samples.subjects, samples.repeats
-        self.training, self.validation = split_clips(samples.video, samples.seen, validation)
+    def __init__(self, samples: TrainingSet) -> None:
+        self.samples = samples
         self.per_sample: dict[str, Table] = {"bold": samples.bold}
         self.per_clip: dict[str, Table] = {}
 
     def add_targets(self, stores: Sequence[Path], *names: str) -> None:
-        self.per_clip |= {name: Rows(stores, name) for name in names}
+        self.per_clip |= {name: self.samples.targets(stores, name) for name in names}
 
     def draws(
         self,
@@ -49,7 +48,9 @@ class Cohort:
         draws = []
         for viewers, group in self._by_viewers(clips, sizes.clips).items():
             orders = {
-                (c, s): random.permutation(self.repeats[c][s]) for c in group for s in viewers
+                (c, s): random.permutation(self.samples.repeats[c][s])
+                for c in group
+                for s in viewers
             }
             for turn in range(max(map(len, orders.values()))):
                 left = [c for c in group if any(turn < len(orders[c, s]) for s in viewers)]
@@ -61,9 +62,9 @@ class Cohort:
         return [draws[index] for index in random.permutation(len(draws))]
 
     def _by_viewers(self, clips: np.ndarray, batch: int) -> dict[tuple[int, ...], list[int]]:
-        """Clips that the same people saw. Rare company goes to each viewer's own group instead,
-        where the clip has enough others to be contrasted with."""
-        viewers = {clip: tuple(self.repeats[clip]) for clip in clips.tolist()}
+        """Clips grouped by who saw them. If few clips share a set of viewers, they are grouped by
+        subject instead, so that there are enough negatives."""
+        viewers = {clip: tuple(self.samples.repeats[clip]) for clip in clips.tolist()}
         sizes, groups = Counter(viewers.values()), defaultdict(list)
         for clip, people in viewers.items():
             rare = sizes[people] < min(batch, len(clips)) / 2
@@ -99,7 +100,7 @@ def on_device(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
 def _shuffled_parts(
     items: Sequence[int], most: int, random: np.random.Generator
 ) -> list[np.ndarray]:
-    return np.array_split(random.permutation(items), -(-len(items) // most))
+    return chunks(random.permutation(items), most)
 
 
 def _draw_mixing(clips: int, contrast: Contrast | None, random: np.random.Generator) -> Tensor:

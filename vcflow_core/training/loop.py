@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from vcflow_core.errors import UserError
+from vcflow_core.linear.statistics import target_statistics
 from vcflow_core.settings import Execution, Schedule
 from vcflow_core.support.progress import log, track
 from vcflow_core.training.cohort import Cohort
-from vcflow_core.training.statistics import target_statistics
 from vcflow_core.training.step import Step
 from vcflow_core.training.update import Update
 
@@ -37,21 +37,23 @@ def fit(
     each epoch is all that a restarted job needs.
     """
     for name, standardiser in model.standard.items():
-        standardiser.load_state_dict(target_statistics(cohort.per_clip[name], cohort.training))
+        standardiser.load_state_dict(
+            target_statistics(cohort.per_clip[name], cohort.samples.training)
+        )
     update = Update(model, schedule, execution)
     trained, optimiser = update.trained, update.optimiser
-    held_out = cohort.draws(cohort.validation, schedule, np.random.default_rng(seed), None)
+    held_out = cohort.draws(cohort.samples.validation, schedule, np.random.default_rng(seed), None)
 
     history, best = _restore(resume / STATE, model, optimiser)
     for epoch in range(len(history), schedule.epochs):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
-        draws = cohort.draws(cohort.training, schedule, random, model.config.contrast)
+        draws = cohort.draws(cohort.samples.training, schedule, random, model.config.contrast)
         update.step.train()
         seen = []
         for index, batch in enumerate(cohort.batches(track(draws, f"epoch {epoch + 1}"))):
             done = (epoch + (index + 0.5) / len(draws)) / schedule.epochs
-            weights = model.weights_at(epoch, index, len(draws), schedule.epochs)
+            weights = model.loss_weights_at(epoch, index, len(draws), schedule.epochs)
             seen.append(update(batch, weights, one_cycle(done)))
 
         record = {"training": _means(seen), "validation": validate(model, cohort.batches(held_out))}
@@ -107,7 +109,7 @@ def validate(model: Any, batches: Iterable[dict[str, Tensor]]) -> dict[str, floa
 
 def validation_loss(model: Any, losses: dict[str, float]) -> float:
     return float(
-        sum(model.weights[n] * loss for n, loss in losses.items() if n not in NOT_VALIDATED)
+        sum(model.loss_weights[n] * loss for n, loss in losses.items() if n not in NOT_VALIDATED)
     )
 
 

@@ -19,7 +19,7 @@ from vcflow_core.support.hardware import device, gpu_precision
 def start_accelerator() -> Accelerator:
     handlers = [
         DistributedDataParallelKwargs(find_unused_parameters=True, broadcast_buffers=False),
-        # The others wait while the first process samples the prior for every training sample.
+        # The others wait while the first process weighs the window of every training sample.
         InitProcessGroupKwargs(timeout=timedelta(hours=12)),
     ]
     return Accelerator(cpu=device().type == "cpu", kwargs_handlers=handlers)

@@ -1,12 +1,8 @@
 """The pretrained models that some settings call for."""
 
-import json
-from pathlib import Path
-
+from vcflow_core.model.switches import decoder_losses
 from vcflow_core.settings import Settings, WeightsFile
-from vcflow_core.support.digests import digest
 from vcflow_core.support.hub import DIFFUSERS, OPEN_CLIP, STABLE_DIFFUSION, TRANSFORMERS
-from vcflow_core.wiring.keys import folder_name
 
 Model = tuple[str, tuple[str, ...]]  # its name, and the files of it that are needed
 
@@ -15,7 +11,9 @@ def pretrained_models(settings: Settings) -> dict[str, Model]:
     """By role."""
     targets, evaluation = settings.targets, settings.evaluation
     labels, start = targets.labels, settings.encoder.vit.start_from
-    captions = settings.decoder.captions.model if "caption" in settings.decoder.weights else None
+    captions = (
+        settings.decoder.captions.model if "caption" in decoder_losses(settings.decoder) else None
+    )
     roles: dict[str, tuple[str | None, tuple[str, ...]]] = {
         "clip": (targets.clip.model, OPEN_CLIP),
         "vae": (targets.vae.model, DIFFUSERS),
@@ -44,19 +42,3 @@ def pretrained_models(settings: Settings) -> dict[str, Model]:
 
 def _one_file(weights: WeightsFile) -> Model:
     return weights.model, (weights.file,)
-
-
-def models_named(settings: Settings, own_settings: str) -> list[Model]:
-    """Those that appear in a job's settings, given as JSON."""
-    models = set(pretrained_models(settings).values())
-    return sorted(model for model in models if json.dumps(model[0]) in own_settings)
-
-
-def model_key(model: Model) -> str:
-    return f"{folder_name(Path(model[0]).name)}-{digest(model)}"
-
-
-def local_weights(models: list[Model]) -> list[Path]:
-    """The files of those that are in local folders."""
-    patterns = ((Path(name).expanduser(), pattern) for name, files in models for pattern in files)
-    return sorted(file for folder, pattern in patterns for file in folder.glob(pattern))

@@ -1,94 +1,95 @@
-"""The runs of a study, checked, and arranged as the rules ask for them."""
+"""The runs of a study, checked, and arranged as the stages ask for them."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
-from vcflow_core.datasets.label_table import OwnLabel, read_label_table
+from pydantic import TypeAdapter
+
 from vcflow_core.datasets.run import Run
-from vcflow_core.datasets.simulation.layout import demo_runs
-from vcflow_core.datasets.table import read_runs
-from vcflow_core.errors import UserError, reading, refuse
+from vcflow_core.datasets.simulation.layout import demo_runs, demo_stimuli
+from vcflow_core.datasets.table import PATHS, read_runs
+from vcflow_core.datasets.viewings import Shown, Viewing, split_runs
+from vcflow_core.errors import UserError
 from vcflow_core.fmri.formats.names import companions
-from vcflow_core.settings import Settings
+from vcflow_core.settings import Demo, Settings
 from vcflow_core.stimuli.media import media_files
-from vcflow_core.support.digests import digest, identity
+from vcflow_core.support.contents import Contents, status
+from vcflow_core.support.digests import digest
+from vcflow_core.support.files import write_json
+from vcflow_core.wiring.environment import CACHE
 from vcflow_core.wiring.fingerprint import fingerprint
-from vcflow_core.wiring.keys import folder_name
+from vcflow_core.wiring.job import Task, intermediate, labelled
 
-CHECKED = Path(".snakemake", "vcflow", "checked")  # holds the digest of what last passed
-ORIGIN = Path("work", "origin.json")
-files_of = cache(media_files)
+SHOWN = TypeAdapter(list[list[Shown]])
 
 
-@cache
-def stimulus_name(path: Path) -> str:
-    """Safe as a folder name, and different for two files of the same name."""
-    return f"{folder_name(path.stem)}-{digest(str(path))}"
+@intermediate("fmri")
+def simulate(demo: Demo) -> Task:
+    """Write the demo: simulated movies and scans, and their run table."""
+    return Task(labelled("demo"), {"demo": demo})
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """What one split shows of a video or a folder. Copies of it are the same Stimulus."""
+
+    name: str
+    ids: tuple[str, ...]
+    paths: tuple[Path, ...]
 
 
 class Study:
     def __init__(self, variants: Mapping[str, Settings]) -> None:
         settings = variants[""]
-        self.is_demo = not settings.runs
-        if self.is_demo:
-            self.runs = demo_runs(settings.demo)
+        CACHE.mkdir(parents=True, exist_ok=True)
+        self.contents = Contents(CACHE / "contents.json")
+        self.sources = [] if settings.runs else [simulate(settings.demo)]  # of the runs' files
+        self.media: list[Path] = []  # all the files of the stimuli, shown or not
+        if self.sources:
+            self.runs, shown = self._demo(settings.demo)
         else:
             self.runs, problems = read_runs([Path(table).expanduser() for table in settings.runs])
-            self._check(problems, list(variants.values()))
-        self._rows: dict[tuple[str, str], list[Run]] = defaultdict(list)
-        for run in self.runs:
-            self._rows[run.subject, run.split].append(run)
-        self.everyone = sorted({run.subject for run in self.runs})
-        self.stimuli = {stimulus_name(run.stimulus): run.stimulus for run in self.runs}
-        self._labels: dict[str, dict[str, list[OwnLabel]]] = {}
+            shown = self._checked(problems, list(variants.values()))
         self.simulated = any(run.simulated for run in self.runs)
-        self._keep_simulated_apart()
+        self.everyone = sorted({run.subject for run in self.runs})
+        self.viewings: dict[tuple[str, str], list[Viewing]] = {}  # by subject and split
+        for viewing in split_runs(self.runs, shown, settings.holdout.share):
+            self.viewings.setdefault((viewing.run.subject, viewing.split), []).append(viewing)
+        self._stimuli = _stimuli(each for own in self.viewings.values() for each in own)
+        self._ids = self.contents.ids(self.files(self.runs))
 
-    def _check(self, problems: list[str], variants: list[Settings]) -> None:
+    def _demo(self, demo: Demo) -> tuple[list[Run], list[list[Shown]]]:
+        """Its files do not exist yet, so their ids come from the job that will write them."""
+        job = self.sources[0]
+        runs = demo_runs(demo, Path(job.path))
+        return runs, [
+            [Shown(path, digest([job.key, path.name], 16), (0, n)) for path, n in files.items()]
+            for files in (demo_stimuli(demo, run) for run in runs)
+        ]
+
+    def _checked(self, problems: list[str], variants: list[Settings]) -> list[list[Shown]]:
         """Opening every file takes seconds, so it is done only when something has changed."""
-        fmri = [variant.fmri for variant in variants]
+        fmri, share = [variant.fmri for variant in variants], variants[0].holdout.share
         try:
-            files = identity(self.files(self.runs))
+            stimuli = {run.stimulus for run in self.runs}
+            self.media = [file for path in stimuli for file in media_files(path)]
+            files = {str(path): status(path) for path in [*self.files(self.runs), *self.media]}
         except UserError:  # which the checks will report with the rest
-            files = ""
-        state = digest([self.runs, fmri, files, fingerprint("vcflow_core.datasets.checks")])
-        if problems or not CHECKED.exists() or CHECKED.read_text() != state:
-            from vcflow_core.datasets.checks import check_runs
+            files = {}
+        state = digest([self.runs, fmri, share, files, fingerprint("vcflow_core.datasets.checks")])
+        record = CACHE / f"checked-{state}.json"
+        if not problems and record.exists():
+            return SHOWN.validate_json(record.read_bytes())
+        from vcflow_core.datasets.checks import check_runs
 
-            refuse([*problems, *check_runs(self.runs, fmri)])
-            CHECKED.parent.mkdir(parents=True, exist_ok=True)
-            CHECKED.write_text(state)
-
-    def mark_folder(self) -> None:
-        ORIGIN.parent.mkdir(exist_ok=True)
-        ORIGIN.write_text(json.dumps({"simulated": self.simulated}))
-
-    def _keep_simulated_apart(self) -> None:
-        for path in [*Path("results").glob("*/model/model.json"), *filter(Path.exists, [ORIGIN])]:
-            with reading(path, "JSON"):
-                earlier = json.loads(path.read_bytes()).get("simulated")
-            if earlier and not self.simulated:
-                raise UserError(
-                    f"{path.parts[0]}/ is from simulated data, and these runs are real. Give them "
-                    "a folder of their own with --directory, or delete results/ and work/."
-                )
-            if self.is_demo and not earlier:
-                raise UserError(
-                    f"{path.parts[0]}/ is from real data, and without `runs` the demo would "
-                    "replace it. Give --config runs=TABLE, or another --directory for the demo."
-                )
-
-    def rows(self, subject: str, split: str) -> list[Run]:
-        return self._rows.get((subject, split), [])
+        shown = check_runs(self.runs, fmri, share, self.contents, problems)
+        write_json(record, SHOWN.dump_python(shown, mode="json"))
+        return shown
 
     def subjects(self, split: str) -> list[str]:
-        return sorted(subject for subject, its_split in self._rows if its_split == split)
-
-    def others(self, subject: str, split: str) -> list[str]:
-        return [name for name in self.subjects(split) if name != subject]
+        return sorted(subject for subject, its_split in self.viewings if its_split == split)
 
     def known(self, subject: str) -> str:
         if subject not in self.everyone:
@@ -97,70 +98,39 @@ class Study:
             )
         return subject
 
-    def trainers(self, subject: str, settings: Settings) -> list[str]:
-        """Whose `train` rows the model for this subject learns from."""
-        if settings.training.subjects == "own":
-            if not self.rows(self.known(subject), "train"):
-                raise UserError(
-                    f"{subject} has no `train` runs for a model of their own. Add some."
-                )
-            return [subject]
-        if not (others := self.others(self.known(subject), "train")):
-            raise UserError(
-                f"too few subjects: nobody but {subject} has `train` runs. Add another person's."
-            )
-        return others
+    def viewings_of(self, subjects: Iterable[str], split: str) -> list[Viewing]:
+        return [each for subject in subjects for each in self.viewings.get((subject, split), [])]
 
-    def tested(self, subject: str) -> str:
-        if not self.rows(self.known(subject), "test"):
-            raise UserError(f"{subject} has no run to decode. Give one the split `test`.")
-        return subject
+    def stimuli_of(self, subjects: Iterable[str], split: str) -> list[Stimulus]:
+        found = {self._stimuli[v.run.stimulus, split] for v in self.viewings_of(subjects, split)}
+        return sorted(found, key=lambda stimulus: stimulus.ids)
 
-    def stimuli_of(self, subjects: Iterable[str], split: str) -> list[str]:
-        """In the order of their paths, by which `Samples` numbers the clips."""
-        paths = {run.stimulus for subject in subjects for run in self.rows(subject, split)}
-        return [stimulus_name(path) for path in sorted(paths, key=str)]
+    def files(self, runs: Iterable[Run]) -> list[Path]:
+        """Those that preparing these runs may read, besides the stimuli. The demo has none."""
+        return [] if self.sources else [path for run in runs for path in _files(run)]
 
-    def pretrainers(self, subject: str, settings: Settings) -> list[str]:
-        return self.others(subject, "pretrain") if settings.training.use_pretraining else []
+    def content(self, viewing: Viewing) -> object:
+        """All that decides a run's responses, with no folder in it."""
+        run = viewing.run
+        files = [(path.name, self._ids.get(path)) for path in _files(run)]
+        columns = run.model_dump(exclude={"subject", "split", "origin", "simulated", *PATHS})
+        return [columns, files, [(file.path.name, file.id, file.span) for file in viewing.shown]]
 
-    def training_runs(self, subject: str, settings: Settings) -> list[Run]:
-        people = {
-            "train": self.trainers(subject, settings),
-            "pretrain": self.pretrainers(subject, settings),
-        }
-        return [
-            run
-            for split, names in people.items()
-            for name in names
-            for run in self.rows(name, split)
-        ]
 
-    def calibration_runs(self, subject: str, settings: Settings) -> list[Run]:
-        if settings.calibration_minutes and not self.rows(self.known(subject), "train"):
-            raise UserError(
-                f"{subject} has no `train` run to be calibrated on. Add one, or set "
-                "calibration_minutes to 0."
-            )
-        return self.rows(subject, "train") if settings.calibration_minutes else []
+def _files(run: Run) -> list[Path]:
+    tables = filter(None, (run.events, run.confounds))
+    return [run.bold, *companions(run.bold, run.surfaces), *tables]
 
-    def files(self, runs: Sequence[Run], *columns: str) -> list[Path]:
-        """All that these columns lead to; by default, every column's. The demo's do not count."""
-        found: set[Path] = set()
-        for run in [] if self.is_demo else runs:
-            for column in columns or ("bold", "stimulus", "events", "confounds"):
-                if column == "bold":
-                    found |= {run.bold, *companions(run.bold, run.surfaces)}
-                elif path := getattr(run, column):
-                    found.add(path)
-        return sorted(file for path in found for file in files_of(path))
 
-    def own_labels(self, stimulus: str, settings: Settings) -> dict[str, list[OwnLabel]]:
-        if not (table := settings.targets.label_table):
-            return {}
-        if (key := digest([table, settings.targets.labels.concepts])) not in self._labels:
-            stems = [file.stem for path in self.stimuli.values() for file in files_of(path)]
-            names = settings.targets.labels.concepts.names
-            self._labels[key] = read_label_table(Path(table).expanduser(), stems, names)
-        stems = [file.stem for file in files_of(self.stimuli[stimulus])]
-        return {stem: self._labels[key][stem] for stem in stems if stem in self._labels[key]}
+def _stimuli(viewings: Iterable[Viewing]) -> dict[tuple[Path, str], Stimulus]:
+    """By the run table's `stimulus`, and the split."""
+    files: dict[tuple[Path, str], dict[str, Path]] = defaultdict(dict)
+    for viewing in viewings:
+        files[viewing.run.stimulus, viewing.split] |= {f.id: f.path for f in viewing.shown}
+    distinct: dict[tuple[str, ...], Stimulus] = {}
+    found = {}
+    for (path, split), by_id in sorted(files.items()):
+        ids = tuple(sorted(by_id))
+        stimulus = Stimulus(path.stem, ids, tuple(by_id[each] for each in ids))
+        found[path, split] = distinct.setdefault(ids, stimulus)
+    return found

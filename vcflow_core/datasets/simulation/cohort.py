@@ -4,6 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from PIL import Image
 
 from vcflow_core.datasets.run import Run
@@ -16,7 +17,6 @@ from vcflow_core.fmri.export import write_dtseries
 from vcflow_core.settings import Demo
 from vcflow_core.stimuli.mp4 import write_mp4
 from vcflow_core.support.clips import CLIP_SECONDS
-from vcflow_core.support.tables import write_table
 
 IMAGE_SECONDS = 6
 
@@ -58,5 +58,5 @@ def _show(stills: Movie, run: Run, random: np.random.Generator) -> Movie:
         events.append(
             {"onset": place * IMAGE_SECONDS, "duration": IMAGE_SECONDS, "stim_file": name}
         )
-    write_table(run.events, events)
+    pd.DataFrame(events).to_csv(run.events, sep="\t", index=False)
     return stills.take(order.repeat(IMAGE_SECONDS * FPS))

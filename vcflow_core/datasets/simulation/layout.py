@@ -1,11 +1,11 @@
 """The demo's run table, which is known before its files exist."""
 
+import math
 from pathlib import Path
 
 from vcflow_core.datasets.run import Run, Split
 from vcflow_core.settings import Demo
 
-FOLDER = Path("demo")
 ONSET_SECONDS = 4.0
 SEGMENT_CLIPS = 400  # at most; a longer movie is shown in several runs, as in a real study
 
@@ -13,13 +13,13 @@ SEGMENT_CLIPS = 400  # at most; a longer movie is shown in several runs, as in a
 def segments(demo: Demo, split: Split) -> dict[str, int]:
     """The name of each part of a split's movie, and its clips."""
     clips = getattr(demo, split).clips
-    count = -(-clips // SEGMENT_CLIPS)
+    count = math.ceil(clips / SEGMENT_CLIPS)
     return {
         f"{split}{part + 1 if count > 1 else ''}": (clips + part) // count for part in range(count)
     }
 
 
-def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
+def demo_runs(demo: Demo, folder: Path) -> list[Run]:
     repeats: dict[Split, int] = {"train": demo.train.repeats, "test": demo.test.repeats}
     watching = [
         Run(
@@ -48,3 +48,10 @@ def demo_runs(demo: Demo, folder: Path = FOLDER) -> list[Run]:
         for person in range(1, demo.pretrain.subjects + 1)
     ]
     return watching + looking
+
+
+def demo_stimuli(demo: Demo, run: Run) -> dict[Path, int]:
+    """The files that a run shows, and the clips of each."""
+    if run.events:
+        return {run.stimulus / f"{image:04d}.png": 1 for image in range(demo.pretrain.images)}
+    return {run.stimulus: segments(demo, run.split)[run.stimulus.stem.removeprefix("simulated_")]}

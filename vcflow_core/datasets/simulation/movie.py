@@ -1,5 +1,6 @@
 """Movies of objects gliding over scenes, cut from the photographs that scikit-image ships."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
@@ -55,7 +56,7 @@ def combinations(test: bool) -> list[tuple[int, int]]:
 
 
 def render(seconds: int, test: bool, random: np.random.Generator) -> Movie:
-    shots = _dealt(-(-seconds // SHOT_SECONDS), test, random)
+    shots = _dealt(math.ceil(seconds / SHOT_SECONDS), test, random)
     pairs = np.repeat(shots, SHOT_SECONDS * FPS, axis=0)[: seconds * FPS]
     return _compose(pairs, _path(seconds, random))
 

@@ -1,0 +1,1 @@
+"""A new person's scans and a model folder: no stimulus, run table or training."""

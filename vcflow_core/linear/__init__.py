@@ -1,0 +1,1 @@
+"""All that is fitted in closed form, none of which is in the paper."""

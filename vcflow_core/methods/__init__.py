@@ -1,0 +1,1 @@
+"""The seam: a method is fitted on a fold, and writes a predictions store."""

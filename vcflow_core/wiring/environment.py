@@ -1,0 +1,47 @@
+"""The environment that jobs start in, and the causes of those that failed."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from vcflow_core.errors import FAILURE_MARK
+from vcflow_core.support.digests import digest
+
+PACKAGE = Path(__file__).resolve().parents[1]
+CACHE = Path(".snakemake", "vcflow")  # holds nothing that cannot be worked out again
+
+
+def reuse_memory() -> None:
+    """By default glibc hands each large tensor back, and faults its pages in again for the next."""
+    tunables = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 256 << 20}
+    wanted = ":".join(f"glibc.malloc.{name}={value}" for name, value in tunables.items())
+    os.environ.setdefault("GLIBC_TUNABLES", wanted)
+
+
+def use_this_python() -> None:
+    """Jobs get the Snakefile's interpreter and package, also where no venv is activated."""
+    # The package is linked into a folder of its own, or its neighbours in site-packages would
+    # take the place of a conda environment's.
+    alone = (CACHE / digest(str(PACKAGE))).absolute()
+    alone.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):
+        (alone / PACKAGE.name).symlink_to(PACKAGE)
+    os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    os.environ["VCFLOW_PACKAGE"] = str(alone)  # Snakemake drops PYTHONPATH for a conda job
+
+
+def note_forced(rules: Iterable[str]) -> None:
+    """The jobs of these rules, or of all for `*`, compute again what they could reuse."""
+    os.environ["VCFLOW_FORCED"] = " ".join(rules)
+
+
+def failures(logs: Path, since: float) -> list[str]:
+    """What each job that failed since then gave as its cause."""
+    causes = []
+    for log in sorted(logs.rglob("*.log")):
+        if log.stat().st_mtime >= since:
+            _, failed, cause = f"\n{log.read_text(errors='replace')}".partition(f"\n{FAILURE_MARK}")
+            causes += [f"{FAILURE_MARK}{cause.strip()}\n  (from {log})"] if failed else []
+    return causes

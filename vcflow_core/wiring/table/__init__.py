@@ -1,0 +1,1 @@
+"""The stage table: each stage's settings, models, resources and predecessors."""

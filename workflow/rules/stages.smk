@@ -1,0 +1,42 @@
+# A rule for each stage of vcflow_core/wiring/table, which has its settings and its inputs.
+
+STAGE = (
+    "printf '%s' {params.job:q}"
+    ' | PYTHONPATH="$VCFLOW_PACKAGE${{PYTHONPATH:+:$PYTHONPATH}}"'
+    " python -P -m vcflow_core.stages 2>&1 | tee {log:q} >&2"
+)
+ALL_CORES = 4096  # Snakemake caps this at --cores
+
+
+wildcard_constraints:
+    variant="(variants/[^/]+/)?",
+    subject="(?!variants/)[^/]+",
+    experiment="|".join(map(re.escape, ["ablations", *PIPELINE.settings.experiments])),
+    label="[^/]+",
+    key="[0-9a-f]{16}",
+
+
+for stage in STAGES.values():
+
+    rule:
+        name:
+            stage.name
+        input:
+            inputs_of(stage),
+        output:
+            **outputs_of(stage),
+        log:
+            log_of(stage),
+        priority: PRIORITIES.get(stage.name, 0)
+        localrule: stage.needs.local
+        conda:
+            f"../../envs/{'torch' if stage.needs.torch else 'light'}.yaml"
+        threads: ALL_CORES if stage.needs.torch or stage.name == "fetch_weights" else 1
+        resources:
+            **resources_of(stage),
+        params:
+            job=order_of(stage),
+        shell:
+            STAGE
+
+    workflow.get_rule(stage.name).docstring = stage.describe.__doc__
