@@ -3,12 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from vcflow_core.errors import refuse
 from vcflow_core.settings import Section
 from vcflow_core.stimuli.media import IMAGES, VIDEOS
-from vcflow_core.support.tables import read_table
+from vcflow_core.support.tables import caseless, read_table
 
 
 class OwnLabel(Section):
@@ -21,13 +21,14 @@ def read_label_table(
     path: Path, stems: Sequence[str], concepts: Sequence[str]
 ) -> dict[str, list[OwnLabel]]:
     """The labels of each file, by its stem; those for a whole file come first."""
-    known_stems = {stem.lower(): stem for stem in stems}
-    known = {name.lower(): name for name in concepts}
+    known_stems = {caseless(stem): stem for stem in stems}
+    known = {caseless(name): name for name in concepts}
     labels, problems = defaultdict(list), []
     for line, row in read_table(path, ["video"]).items():
-        file, clip = Path(row.get("video", "")), row.get("clip")
-        stem = (file.stem if file.suffix.lower() in IMAGES + VIDEOS else file.name).lower()
-        names = [name.strip().lower() for name in re.split("[,;|]", row.get("concepts", ""))]
+        file = PureWindowsPath(row.get("video", ""))  # splits at both kinds of slash
+        clip = re.sub(r"(?<=\d)[.,]0+$", "", row.get("clip", ""))  # pandas writes 13 as 13.0
+        stem = caseless(file.stem if file.suffix.lower() in IMAGES + VIDEOS else file.name)
+        names = [caseless(name.strip()) for name in re.split("[,;|]", row.get("concepts", ""))]
         names = [name for name in names if name]
         faults = [
             f"unknown concept {name!r}. Add it to targets.labels.concepts."

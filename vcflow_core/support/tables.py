@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterable, Mapping
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from vcflow_core.errors import UserError, reading
@@ -11,30 +12,69 @@ from vcflow_core.errors import UserError, reading
 MAX_BYTES = 100 << 20
 TITLE_LINES = 20  # how far down the header may be
 EMPTY = ("", "n/a")
+COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
-def read_table(path: Path, required: Collection[str]) -> dict[int, dict[str, str]]:
-    """The rows by line number, with lower-case column names and without their empty cells."""
+def read_table(
+    path: Path, required: Collection[str], empty: Collection[str] = EMPTY
+) -> dict[int, dict[str, str]]:
+    """The rows by line number, with lower-case column names and without their `empty` cells."""
     with reading(path, "a table in UTF-8 text (in a spreadsheet, save as CSV UTF-8)", csv.Error):
         if path.stat().st_size > MAX_BYTES:
             raise UserError(f"{path}: over {MAX_BYTES >> 20} MB. Check that this is the table.")
         lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
         start, delimiter, header = _find_header(path, lines, required)
-        reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-        records = [(start + reader.line_num, cells) for cells in reader if "".join(cells).strip()]
-    for line, cells in records:
-        if "".join(cells[len(header) :]).strip():
-            raise UserError(
-                f"{path}, line {line}: too many cells. Quote any that hold {delimiter!r}."
-            )
-    return {
+    rows = {
         line: {
             name: cell.strip()
             for name, cell in zip(header, cells, strict=False)
-            if name and cell.strip().lower() not in EMPTY
+            if name and cell.strip().lower() not in empty
         }
-        for line, cells in records
+        for line, cells in _records(path, lines, start, delimiter, len(header))
     }
+    _settle_commas(rows.values())
+    return rows
+
+
+def _records(
+    path: Path, lines: list[str], start: int, delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """The first line and the cells of each row that is not blank."""
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
+    while (line := start + reader.line_num + 1) <= len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error:
+            cells = None
+        # A cell may hold line breaks, but whole rows inside one lie between two stray quotes.
+        own = lines[line - 1 : start + reader.line_num]
+        if cells is None or sum(text.count(delimiter) >= width - 1 for text in own) > 1:
+            raise UserError(
+                f"{path}, line {line}: a quote is not closed at the end of its cell. "
+                "Close it there, or delete it."
+            )
+        if "".join(cells[width:]).strip():
+            raise UserError(
+                f"{path}, line {line}: too many cells. Quote any that hold {delimiter!r}."
+            )
+        if "".join(cells).strip():
+            yield line, cells
+
+
+def _settle_commas(rows: Collection[dict[str, str]]) -> None:
+    """Write 4,002 as 4.002 in a column where another cell shows the comma to be decimal."""
+    decimal = {name for row in rows for name, cell in row.items() if _has_decimal_comma(cell)}
+    for row in rows:
+        for name in decimal & row.keys():
+            if MAYBE_THOUSANDS.fullmatch(row[name]):
+                row[name] = row[name].replace(",", ".")
+
+
+def _has_decimal_comma(text: str) -> bool:
+    return (
+        "," in text and bool(COMMA_NUMBER.fullmatch(text)) and not MAYBE_THOUSANDS.fullmatch(text)
+    )
 
 
 def _find_header(
@@ -61,9 +101,14 @@ def _find_header(
 def number(text: str) -> float:
     """A cell's value. A decimal comma is accepted where it cannot be a thousands separator."""
     try:
-        return float(re.sub(r"^([-+]?\d+),(\d{1,2}|\d{4,})$", r"\1.\2", text))
+        return float(text.replace(",", ".") if _has_decimal_comma(text) else text)
     except ValueError:
         raise UserError(f"{text!r} is not a plain number. Write it like 2.5") from None
+
+
+def caseless(name: str) -> str:
+    """Equal for names that differ only in case or in Unicode form."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def write_table(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
