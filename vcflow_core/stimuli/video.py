@@ -11,10 +11,18 @@ from PIL import Image, ImageOps
 
 from vcflow_core.errors import UserError, reading
 from vcflow_core.stimuli.media import is_image
-from vcflow_core.support.clips import CLIP_SECONDS
+from vcflow_core.support.clips import CLIP_SECONDS, clip_times
 
 MAX_HOURS = 24
 ROUNDING_SECONDS = 0.002  # Matroska keeps timestamps in whole milliseconds
+SCREEN_GREY = (128, 128, 128, 255)  # what shows through a transparent stimulus
+UNTAGGED = 2  # FFmpeg's AVCOL_SPC_UNSPECIFIED
+# WebM keeps alpha beside the picture, and FFmpeg's own decoders ignore it.
+ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
+
+
+class TooShortError(UserError):
+    """A video that holds no clip."""
 
 
 def _stream(path: Path, container: av.container.InputContainer) -> av.VideoStream:
@@ -53,19 +61,22 @@ def clip_count(path: Path) -> int:
     seconds, _ = extent(path)
     count = int((seconds + ROUNDING_SECONDS) // CLIP_SECONDS)
     if not count:
-        raise UserError(
+        raise TooShortError(
             f"{path}: lasts {seconds:.2f} s, less than one clip of {CLIP_SECONDS} s. Leave it out."
         )
     return count
+
+
+def clip_spans(path: Path) -> np.ndarray:
+    """When each clip of a video starts and ends, (clips, 2), in its own seconds."""
+    return clip_times(clip_count(path))
 
 
 def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:
     """The picture on screen at each of the ascending times, upright, as uint8 (*shape, 3)."""
     scaler = av.video.reformatter.VideoReformatter()
     with reading(path, "a video", av.FFmpegError), av.open(str(path.absolute())) as container:
-        stream = _stream(path, container)
-        stream.thread_type = "AUTO"
-        frames = container.decode(stream)
+        frames = _decode(container, _stream(path, container))
         shown, coming = next(frames, None), next(frames, None)
         if shown is None:
             raise UserError(f"{path}: none of its frames can be decoded. Copy it again.")
@@ -75,16 +86,68 @@ def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Ite
                 shown, coming = coming, next(frames, None)
             turns = round(shown.rotation / 90)
             height, width = shape[:: -1 if turns % 2 else 1] if shape else (None, None)
-            picture = scaler.reformat(shown, width, height, "rgb24", interpolation="BICUBIC")
+            frame = _opaque(shown)
+            picture = scaler.reformat(
+                frame, width, height, "rgb24", _matrix(frame), interpolation="BICUBIC"
+            )
             yield np.rot90(picture.to_ndarray(), turns)
+
+
+def _decode(
+    container: av.container.InputContainer, stream: av.VideoStream
+) -> Iterator[av.VideoFrame]:
+    decoder = stream.codec_context
+    tags = {name.lower(): value for name, value in stream.metadata.items()}
+    if tags.get("alpha_mode") == "1" and decoder.name in ALPHA_DECODERS:
+        decoder = av.VideoCodecContext.create(ALPHA_DECODERS[decoder.name], "r")
+    decoder.thread_type = "AUTO"
+    for packet in container.demux(stream):
+        yield from decoder.decode(packet)
+
+
+def _matrix(frame: av.VideoFrame) -> str | None:
+    """Players take untagged HD video for BT.709. None leaves it to the tag, or else to BT.601."""
+    high_definition = frame.width >= 1280 or frame.height >= 720
+    return "ITU709" if high_definition and frame.colorspace == UNTAGGED else None
+
+
+def _opaque(frame: av.VideoFrame) -> av.VideoFrame:
+    if not (frame.format.has_palette or any(part.is_alpha for part in frame.format.components)):
+        return frame
+    pixels = frame.reformat(format="rgba", src_colorspace=_matrix(frame)).to_ndarray()
+    if pixels[..., 3].min() == 255:
+        return frame
+    return av.VideoFrame.from_ndarray(np.asarray(_on_screen(Image.fromarray(pixels))), "rgb24")
+
+
+def _on_screen(image: Image.Image) -> Image.Image:
+    if image.has_transparency_data:
+        screen = Image.new("RGBA", image.size, SCREEN_GREY)
+        image = Image.alpha_composite(screen, image.convert("RGBA"))
+    return image.convert("RGB")
+
+
+def _eight_bit(path: Path, image: Image.Image) -> Image.Image:
+    """Pillow's own conversion of deeper grey images clips them to 0-255."""
+    if image.mode.startswith("I;16"):
+        return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.mode not in ("I", "F"):
+        return image
+    values = np.asarray(image)
+    if image.mode == "F" and (np.abs(values - 0.5) < 0.5 + 0.5 / 255).all():
+        return Image.fromarray((255 * values).round().astype(np.uint8))
+    if values.max() > 1 and np.isin(values, np.arange(256)).all():
+        return Image.fromarray(values.astype(np.uint8))
+    raise UserError(
+        f"{path}: its values run from {values.min():g} to {values.max():g}, and nothing says "
+        "which is white. Save it with 8 or 16 bits, or as floats from 0 to 1."
+    )
 
 
 def read_image(path: Path, size: int) -> np.ndarray:
     with reading(path, "an image", Image.DecompressionBombError), Image.open(path) as image:
-        upright = ImageOps.exif_transpose(image)
-        if upright.mode.startswith("I;16"):  # converting would clip it to white
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        return np.asarray(upright.convert("RGB").resize((size, size), Image.Resampling.BICUBIC))
+        shown = _on_screen(_eight_bit(path, ImageOps.exif_transpose(image)))
+        return np.asarray(shown.resize((size, size), Image.Resampling.BICUBIC))
 
 
 def cut_clips(path: Path, frames: int, size: int) -> Iterator[np.ndarray]:
