@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from pydantic import NonNegativeFloat, PositiveFloat
+
 from vcflow_core.settings import Section
 
 Split = Literal["train", "test", "pretrain"]
@@ -15,6 +17,8 @@ class Run(Section):
     bold: Path
     onset: float = 0
     tr: float | None = None
+    film_start: NonNegativeFloat | None = None  # the second of the video that is shown at `onset`
+    film_stop: PositiveFloat | None = None
     events: Path | None = None
     confounds: Path | None = None
     surfaces: Path | None = None
