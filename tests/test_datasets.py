@@ -119,13 +119,13 @@ def test_bids_runs_of_short_videos(tmp_path, capsys):
     runs, said = table_of(capsys, tmp_path, "bids", tmp_path, "--prefix", "bmd-", "--confounds")
     assert [run.bold.name.split("_", 3)[3] for run in runs] == list(outputs.values())[:4]
     assert {(run.subject, run.split) for run in runs} == {("bmd-sub-01", "train")}
-    assert [(run.tr, run.onset) for run in runs] == [(1.75, -0.8), (1.5, 0), (1.75, 0), (1.75, 0)]
+    assert [(run.tr, run.onset) for run in runs] == [(1.75, 0), (1.5, 0), (1.75, 0), (1.75, 0)]
     assert runs[1].confounds.name == "sub-01_task-train_run-2_desc-confounds_timeseries.tsv"
     assert "run-5: its fMRIPrep output is only in MNI152NLin2009cAsym" in said
     shown = presentations(runs[0])
     assert [file.parent.name for file in shown.files] == ["train", "train", "test"]
     assert shown.numbers.tolist() == [0, 1, 0]  # the last video was stopped in its second clip
-    np.testing.assert_allclose(shown.times, [[3.2, 5.2], [5.2, 7.2], [11.2, 13.2]])
+    np.testing.assert_allclose(shown.times, [[4, 6], [6, 8], [12, 14]])
 
 
 @pytest.mark.parametrize(

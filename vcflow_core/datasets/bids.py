@@ -4,12 +4,12 @@ Only file names and the inheritance principle are needed, which takes less code 
 library's index takes time on a large data set.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from vcflow_core.datasets.events import read_events
 from vcflow_core.datasets.run import Run, Split
@@ -28,6 +28,11 @@ FORMS: tuple[tuple[str, Entities], ...] = (
 )
 # GOD and DIR also have imagery, letters and shapes; these sessions show the natural images.
 IMAGE_SESSIONS = ("perceptionT*", "perceptionNaturalImageT*")
+# A word of a label that begins with `train` or `test`: not `contest`, `reTest` or `pretraining`.
+SPLIT_WORD = re.compile(
+    r"(?<!\bre )(?<!\bpre )(?<!\bpost )(?:\b|movie|film|video|image|perception)(train|test)"
+)
+WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[^A-Za-z]+")
 
 
 def entities(path: Path) -> Entities:
@@ -52,6 +57,7 @@ def find_runs(
             raise UserError(f"{folder}: no such folder. Give the right one as {option}.")
     outputs = _by_run(derivatives)
     known = [dict(run) for run in sorted({*outputs, *_by_run(raw)})]
+    retested = any(own.get("ses", "").lower().startswith("retest") for own in known)
     if not sessions and any(_matches(own.get("ses", ""), IMAGE_SESSIONS) for own in known):
         sessions = IMAGE_SESSIONS
     known = [
@@ -59,8 +65,9 @@ def find_runs(
         for own in known
         if _matches(own.get("task", ""), tasks) and _matches(own.get("ses", ""), sessions)
     ]
-    if {"train", "test"} <= set(map(_named_split, known)) and split in ("train", "test"):
-        known = [own for own in known if _named_split(own) == split]
+    named = [_named_splits(own, retested) for own in known]
+    if {"train"} in named and {"test"} in named and split in ("train", "test"):
+        known = [own for own in known if _named_splits(own, retested) == {split}]
 
     runs, absent = [], []
     for own in known:
@@ -70,10 +77,9 @@ def find_runs(
             if not events:
                 raise UserError("has no events file.")
             read_events(events[-1])
-            if not (its_split := split or _named_split(own)):
-                raise UserError("its name says neither `train` nor `test`. Give --split.")
+            its_split = split or _split(_named_splits(own, retested))
             bold, surfaces = _best_scan(outputs[run], derivatives / f"sub-{own['sub']}")
-            timing = _metadata([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
+            timing = stated_timing([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
             found = Run(
                 subject=f"{prefix}sub-{own['sub']}",
                 split=its_split,
@@ -81,8 +87,6 @@ def find_runs(
                 bold=bold,
                 events=events[-1],
                 tr=timing.get("RepetitionTime"),
-                # Slice-timing correction moves the series' clock this much later than the events'.
-                onset=0 - timing.get("StartTime", 0),
                 confounds=_confounds(outputs[run]) if confounds else None,
                 surfaces=surfaces,
             )
@@ -107,11 +111,19 @@ def _matches(value: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(fnmatch(value, pattern) for pattern in patterns)
 
 
-def _named_split(own: Entities) -> Split | None:
-    name = f"{own.get('task')} {own.get('ses')}".lower()
-    if ("train" in name) == ("test" in name):
-        return None
-    return "train" if "train" in name else "test"
+def _named_splits(own: Entities, retested: bool) -> set[str]:
+    """Beside a `ses-retest`, `ses-test` is a first visit and names no split."""
+    session = own.get("ses", "")
+    if retested and session.lower().startswith("test"):
+        session = ""
+    labels = (WORD_BREAK.sub(" ", label).lower() for label in (own.get("task", ""), session))
+    return {word for label in labels for word in SPLIT_WORD.findall(label)}
+
+
+def _split(named: set[str]) -> Split:
+    if len(named) != 1:
+        raise UserError("its name says neither `train` nor `test`. Give --split.")
+    return "train" if "train" in named else "test"
 
 
 @cache
@@ -131,8 +143,9 @@ def _inherited(raw: Path, own: Entities, suffix: str) -> list[Path]:
     ]
 
 
-def _metadata(sidecars: list[Path]) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def stated_timing(sidecars: list[Path]) -> dict[str, float]:
+    """RepetitionTime and StartTime, each from the last sidecar that has it."""
+    merged: dict[str, float] = {}
     for path in filter(Path.is_file, sidecars):
         with reading(path, "a JSON sidecar", TypeError):
             stated = read_json(path)

@@ -2,8 +2,10 @@
 
 import csv
 import difflib
+import logging
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,13 +13,17 @@ from typing import Any, TextIO
 
 from pydantic import ValidationError
 
+from vcflow_core.datasets.bids import stated_timing
 from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError, missing
-from vcflow_core.support.tables import number, read_table
+from vcflow_core.fmri.formats.names import sidecar_of
+from vcflow_core.support.tables import EMPTY, caseless, number, read_table
+
+log = logging.getLogger(__name__)
 
 REQUIRED = ("subject", "split", "stimulus", "bold")
 PATHS = ("stimulus", "bold", "events", "confounds", "surfaces")
-NUMBERS = ("onset", "tr")
+NUMBERS = ("onset", "tr", "film_start", "film_stop")
 COLUMNS = tuple(dict.fromkeys([*REQUIRED, *NUMBERS, *PATHS, "simulated"]))
 MAX_RUNS = 100_000
 NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^variants$|\.tsv$|^.{101,}$")
@@ -28,7 +34,7 @@ def read_runs(tables: Sequence[Path]) -> tuple[list[Run], list[str]]:
     runs: list[Run] = []
     problems: list[str] = []
     for table in tables:
-        rows = read_table(table, REQUIRED)
+        rows = read_table(table, REQUIRED, empty=[""])
         if not 0 < len(rows) <= MAX_RUNS:
             raise UserError(f"{table}: has {len(rows):,} runs. Give from 1 to {MAX_RUNS:,}.")
         problems += _misspelt_columns(table, {name for row in rows.values() for name in row})
@@ -38,8 +44,27 @@ def read_runs(tables: Sequence[Path]) -> tuple[list[Run], list[str]]:
             run, faults = _parse(row, folder, origin)
             problems += [f"{origin}: {fault}" for fault in faults]
             runs += [run] if run and not faults else []
-    runs.sort(key=lambda run: (run.subject, run.bold, run.stimulus, run.onset, str(run.events)))
+    runs = _without_start_times(runs)
+    runs.sort(key=lambda run: (run.subject, run.bold, *_showing(run)))
     return runs, [*problems, *_conflicts(runs)]
+
+
+def _showing(run: Run) -> tuple[Path, float, str, float, float]:
+    return run.stimulus, run.onset, str(run.events), run.film_start or 0, run.film_stop or 0
+
+
+def _without_start_times(runs: list[Run]) -> list[Run]:
+    """`vcflow runs bids` used to write -StartTime as the onset, which would now apply it twice."""
+    old = {run for run in runs if run.events and run.onset and run.onset == -_start_time(run)}
+    if old:
+        log.info(
+            "%d onsets equal -StartTime, and are read as 0: the sidecar's is applied", len(old)
+        )
+    return [run.model_copy(update={"onset": 0.0}) if run in old else run for run in runs]
+
+
+def _start_time(run: Run) -> float:
+    return stated_timing([sidecar_of(run.bold)]).get("StartTime", 0)
 
 
 def _misspelt_columns(table: Path, names: set[str]) -> Iterator[str]:
@@ -50,8 +75,13 @@ def _misspelt_columns(table: Path, names: set[str]) -> Iterator[str]:
 
 
 def _parse(row: dict[str, str], folder: Path, origin: str) -> tuple[Run | None, list[str]]:
+    unknown_onset = row.get("onset", "0").lower() in EMPTY
+    row = {name: cell for name, cell in row.items() if cell.lower() not in EMPTY}
     faults = [f"`{name}` is empty. Fill it in." for name in REQUIRED if name not in row]
+    if unknown_onset:
+        faults.append("`onset` is n/a. Give it in seconds, or leave the cell empty for 0.")
     fields: dict[str, Any] = {name: row[name] for name in COLUMNS if name in row}
+    fields["subject"] = unicodedata.normalize("NFC", row.get("subject", ""))
     for name in (name for name in PATHS if name in row):
         fields[name] = _local(folder / os.path.expanduser(row[name]))
         if not os.path.exists(fields[name]):
@@ -81,7 +111,7 @@ def _conflicts(runs: list[Run]) -> Iterator[str]:
     by_scan, by_name = defaultdict(list), defaultdict(list)
     for run in runs:
         by_scan[run.bold].append(run)
-        by_name[run.subject.lower()].append(run)
+        by_name[caseless(run.subject)].append(run)
     for first, *others in by_name.values():
         if other := next((run for run in others if run.subject != first.subject), None):
             yield (
@@ -91,7 +121,7 @@ def _conflicts(runs: list[Run]) -> Iterator[str]:
     for same_scan in by_scan.values():
         first, seen = same_scan[0], set()
         for run in same_scan:
-            showing = run.stimulus, run.onset, run.events
+            showing = _showing(run)
             for name in ("subject", "tr", "confounds", "surfaces"):
                 if getattr(run, name) != getattr(first, name):
                     yield (
