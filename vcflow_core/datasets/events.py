@@ -182,6 +182,8 @@ def _video_clips(file: Path, run: Run, event: Event) -> tuple[np.ndarray, np.nda
     clips = np.flatnonzero(inside & (last - slack <= start + seconds))
     if not len(clips):
         raise UnusableError(f"{file.name} is shown for {seconds:.2f} s, which is no whole clip")
+    if len(spans) == 1:
+        return clips, np.array([[0, seconds]])
     return clips, spans[clips] - start
 
 

@@ -68,8 +68,14 @@ def clip_count(path: Path) -> int:
 
 
 def clip_spans(path: Path) -> np.ndarray:
-    """When each clip of a video starts and ends, (clips, 2), in its own seconds."""
-    return clip_times(clip_count(path))
+    """When each clip of a video starts and ends, (clips, 2), in its own seconds.
+
+    A video that is too short for two clips is one clip, which spans all of it.
+    """
+    count = clip_count(path)
+    if count == 1:
+        return np.array([[0, extent(path)[0]]])
+    return clip_times(count)
 
 
 def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:
@@ -158,7 +164,9 @@ def cut_clips(path: Path, frames: int, size: int) -> Iterator[np.ndarray]:
     if is_image(path):
         yield np.stack([read_image(path, size)] * frames)
         return
-    times = (np.arange(clip_count(path) * frames) + 0.5) * CLIP_SECONDS / frames
+    spans = clip_spans(path)
+    seconds = spans[0, 1]
+    times = (np.arange(len(spans) * frames) + 0.5) * seconds / frames
     pictures = frames_at(path, times, (size, size))
     while clip := list(islice(pictures, frames)):
         yield np.stack(clip)
