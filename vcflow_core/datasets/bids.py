@@ -49,6 +49,7 @@ def find_runs(
     tasks: Sequence[str] = (),
     sessions: Sequence[str] = (),
     confounds: bool = False,
+    stimulus_column: str | None = None,
 ) -> tuple[list[Run], list[str]]:
     """The runs whose events name stimulus files, and why any others were left out."""
     raw, derivatives, stimuli = raw.absolute(), derivatives.absolute(), stimuli.absolute()
@@ -76,7 +77,7 @@ def find_runs(
             events = _inherited(raw, own, "events.tsv")
             if not events:
                 raise UserError("has no events file.")
-            read_events(events[-1])
+            read_events(events[-1], stimulus_column)
             its_split = split or _split(_named_splits(own, retested))
             bold, surfaces = _best_scan(outputs[run], derivatives / f"sub-{own['sub']}")
             timing = stated_timing([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
@@ -86,6 +87,7 @@ def find_runs(
                 stimulus=stimuli,
                 bold=bold,
                 events=events[-1],
+                stimulus_column=stimulus_column,
                 tr=timing.get("RepetitionTime"),
                 confounds=_confounds(outputs[run]) if confounds else None,
                 surfaces=surfaces,
@@ -121,8 +123,10 @@ def _named_splits(own: Entities, retested: bool) -> set[str]:
 
 
 def _split(named: set[str]) -> Split:
-    if len(named) != 1:
-        raise UserError("its name says neither `train` nor `test`. Give --split.")
+    if not named:
+        return "both"
+    if len(named) > 1:
+        raise UserError("its name says both `train` and `test`. Give --split.")
     return "train" if "train" in named else "test"
 
 

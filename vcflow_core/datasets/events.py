@@ -16,7 +16,7 @@ from vcflow_core.stimuli.media import is_image
 from vcflow_core.stimuli.video import ROUNDING_SECONDS, TooShortError, clip_spans, extent
 from vcflow_core.support.clips import CLIP_SECONDS
 from vcflow_core.support.excluded import Excluded
-from vcflow_core.support.tables import EMPTY, number, read_table
+from vcflow_core.support.tables import EMPTY, Column, number, read_table
 
 NAME_COLUMNS = ("stim_file", "stimulus_name")  # BIDS's, then that of GOD and DIR
 TIME_COLUMNS = ("onset", "duration", "film_start", "film_stop")
@@ -35,6 +35,8 @@ class Presentations:
     numbers: np.ndarray  # (n,), which of its clips, from 0
     times: np.ndarray  # (n, 2), its start and end in seconds after the scan began
     excluded: list[Excluded]
+    rows: np.ndarray  # (n,), its data row in the events file, from 0: which map, in a betas run
+    row_count: int  # all data rows, those that show nothing too
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Event:
     """A row of an events file that names a file. Times are in seconds."""
 
     line: int
+    row: int
     name: str
     onset: float | None = None  # when `film_start` was on screen
     duration: float | None = None
@@ -57,18 +60,36 @@ class UnusableError(UserError):
         self.clips = clips
 
 
-def read_events(path: Path) -> list[Event]:
-    """The events that name a file."""
-    rows = read_table(path, ["onset", "duration"], empty=(*EMPTY, "na", "#n/a"))
+def read_events(
+    path: Path, stimulus_column: str | None = None, betas: bool = False
+) -> tuple[list[Event], int]:
+    """The events that name a file, and the number of all rows."""
+    columns = (stimulus_column.lower(),) if stimulus_column else NAME_COLUMNS
+    required: list[Column] = [columns] if betas else ["onset", "duration"]
+    rows = read_table(path, required, empty=(*EMPTY, "na", "#n/a"))
     events = []
-    for line, row in rows.items():
-        if name := _name(row, NAME_COLUMNS):
+    for index, (line, row) in enumerate(rows.items()):
+        if name := _name(row, columns):
             with _at(path, line):
-                times = {column: number(row[column]) for column in TIME_COLUMNS if column in row}
-            events.append(Event(line, name, **times))
+                events.append(Event(line, index, name, **_times(row, betas)))
     if not any(is_visual(event.name) for event in events):
-        raise UserError(f"{path}: no event names an image or a video. Add a `stim_file` column.")
-    return events
+        raise UserError(
+            f"{path}: no event names an image or a video under `{columns[0]}`. Name the column "
+            "that does with --stimulus-column, or as `stimulus_column` in the run table."
+        )
+    return events, len(rows)
+
+
+def _times(row: dict[str, str], betas: bool) -> dict[str, float]:
+    times = {column: number(row[column]) for column in TIME_COLUMNS if column in row}
+    if not betas:
+        return times
+    # A map is paired by its row, so it needs neither an onset nor a duration.
+    return {"onset": 0} | {
+        column: value
+        for column, value in times.items()
+        if math.isfinite(value) or column not in ("onset", "duration")
+    }
 
 
 def _name(row: dict[str, str], columns: Sequence[str]) -> str | None:
@@ -91,8 +112,9 @@ def _at(events: Path | None, line: int) -> Iterator[None]:
 
 def presentations(run: Run) -> Presentations:
     """Only the files that the run shows are opened."""
-    events = _events(run)
+    events, row_count = _events(run)
     files: list[Path] = []
+    rows: list[int] = []
     numbers, times, excluded = [], [], []
     for event in events:
         with _at(run.events, event.line):
@@ -102,6 +124,7 @@ def presentations(run: Run) -> Presentations:
                 excluded.append(Excluded("event", f"line {event.line}", str(error), error.clips))
                 continue
         files += [file] * len(clips)
+        rows += [event.row] * len(clips)
         numbers.append(clips)
         times.append(run.onset + (event.onset or 0) + spans)
     if not files:
@@ -109,13 +132,15 @@ def presentations(run: Run) -> Presentations:
         where = f"{run.events}: no event can be used. In {worst.which}, " if run.events else ""
         raise UserError(f"{where}{worst.reason}. Correct that, or leave the run out.")
     _refuse_blocks(run, events)
-    return Presentations(files, np.concatenate(numbers), np.concatenate(times), excluded)
+    return Presentations(
+        files, np.concatenate(numbers), np.concatenate(times), excluded, np.array(rows), row_count
+    )
 
 
-def _events(run: Run) -> list[Event]:
+def _events(run: Run) -> tuple[list[Event], int]:
     if not run.events:
-        return [Event(0, run.stimulus.name, onset=0)]
-    return read_events(run.events)
+        return [Event(0, 0, run.stimulus.name, onset=0)], 1
+    return read_events(run.events, run.stimulus_column, run.betas)
 
 
 def _showing(run: Run, event: Event) -> tuple[Path, np.ndarray, np.ndarray]:
@@ -129,9 +154,9 @@ def _showing(run: Run, event: Event) -> tuple[Path, np.ndarray, np.ndarray]:
         raise UnusableError(f"{event.name} is neither an image nor a video", clips=0)
     if not is_image(file):
         return file, *_video_clips(file, run, event)
-    if not event.duration:
+    if not event.duration and not run.betas:
         raise UnusableError(f"the image {file.name} needs an event with a duration")
-    return file, np.array([0]), np.array([[0, event.duration]])
+    return file, np.array([0]), np.array([[0, event.duration or CLIP_SECONDS]])
 
 
 def _timing_fault(event: Event) -> str | None:
@@ -217,7 +242,7 @@ def films_across_runs(runs: Sequence[Run]) -> Iterator[str]:
     """A problem for each film that a person saw in parts, run after run, with no `film_start`."""
     earlier: dict[tuple[str, Path], list[tuple[Run, float]]] = defaultdict(list)
     for run in (run for run in runs if run.events and run.film_start is None):
-        for file, event, share in _blocks(run, _events(run)):
+        for file, event, share in _blocks(run, _events(run)[0]):
             if event.film_start is not None:
                 continue
             for other, its_share in earlier[run.subject, file]:

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, PositiveFloat
 
 from vcflow_core.settings import Section
 
-Split = Literal["train", "test", "pretrain"]
+Split = Literal["train", "test", "both", "pretrain"]
 
 
 class Run(Section):
@@ -20,6 +20,8 @@ class Run(Section):
     film_start: NonNegativeFloat | None = None  # the second of the video that is shown at `onset`
     film_stop: PositiveFloat | None = None
     events: Path | None = None
+    stimulus_column: str | None = None  # the column of `events` that names the files
+    betas: bool = False  # `bold` holds one map for each row of `events`
     confounds: Path | None = None
     surfaces: Path | None = None
     simulated: bool = False

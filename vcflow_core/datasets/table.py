@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 REQUIRED = ("subject", "split", "stimulus", "bold")
 PATHS = ("stimulus", "bold", "events", "confounds", "surfaces")
 NUMBERS = ("onset", "tr", "film_start", "film_stop")
-COLUMNS = tuple(dict.fromkeys([*REQUIRED, *NUMBERS, *PATHS, "simulated"]))
+COLUMNS = tuple(
+    dict.fromkeys([*REQUIRED, *NUMBERS, *PATHS, "stimulus_column", "betas", "simulated"])
+)
 MAX_RUNS = 100_000
 NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^variants$|\.tsv$|^.{101,}$")
 
@@ -98,6 +100,9 @@ def _parse(row: dict[str, str], folder: Path, origin: str) -> tuple[Run | None, 
         return None, faults + [f"`{k}` is {row[k]!r}. {message}." for k, message in wrong.items()]
     if os.path.isdir(run.stimulus) and not run.events:
         faults.append(f"{run.stimulus} is a folder, so `events` must say what was shown when.")
+    for name in ("betas", "stimulus_column"):
+        if getattr(run, name) and not run.events:
+            faults.append(f"`{name}` needs `events`, the table of what each trial showed. Add it.")
     return run, faults
 
 
@@ -122,7 +127,7 @@ def _conflicts(runs: list[Run]) -> Iterator[str]:
         first, seen = same_scan[0], set()
         for run in same_scan:
             showing = _showing(run)
-            for name in ("subject", "tr", "confounds", "surfaces"):
+            for name in ("subject", "tr", "confounds", "surfaces", "betas"):
                 if getattr(run, name) != getattr(first, name):
                     yield (
                         f"{run.origin}: {run.bold} has another `{name}` in {first.origin}. "

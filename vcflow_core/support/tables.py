@@ -12,12 +12,13 @@ from vcflow_core.errors import UserError, reading
 MAX_BYTES = 100 << 20
 TITLE_LINES = 20  # how far down the header may be
 EMPTY = ("", "n/a")
+Column = str | tuple[str, ...]  # a name, or several of which one is enough
 COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 
 
 def read_table(
-    path: Path, required: Collection[str], empty: Collection[str] = EMPTY
+    path: Path, required: Collection[Column], empty: Collection[str] = EMPTY
 ) -> dict[int, dict[str, str]]:
     """The rows by line number, with lower-case column names and without their `empty` cells."""
     with reading(path, "a table in UTF-8 text (in a spreadsheet, save as CSV UTF-8)", csv.Error):
@@ -78,15 +79,17 @@ def _has_decimal_comma(text: str) -> bool:
 
 
 def _find_header(
-    path: Path, lines: list[str], required: Collection[str]
+    path: Path, lines: list[str], required: Collection[Column]
 ) -> tuple[int, str, list[str]]:
     """The line after the header, the delimiter and the column names."""
-    absent = list(required)
+    choices = [(column,) if isinstance(column, str) else column for column in required]
+    wanted = {" or ".join(names): {name.lower() for name in names} for names in choices}
+    absent = list(wanted)
     for number, line in enumerate(lines[:TITLE_LINES], 1):
         for delimiter in "\t,;|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [cell.strip().lower() for cell in cells]
-            lacking = [name for name in required if name.lower() not in header]
+            lacking = [column for column, names in wanted.items() if names.isdisjoint(header)]
             absent = min(absent, lacking, key=len)
             if not lacking:
                 if twice := [name for name in header if name and header.count(name) > 1]:
@@ -94,7 +97,7 @@ def _find_header(
                 return number, delimiter, header
     raise UserError(
         f"{path}: no column named {', '.join(absent)}. The header must name "
-        f"{', '.join(required)}, separated by tabs, commas or semicolons."
+        f"{', '.join(wanted)}, separated by tabs, commas or semicolons."
     )
 
 
