@@ -1,4 +1,4 @@
-"""Runs from a BIDS data set's events and its fMRIPrep derivatives.
+"""Runs from a BIDS data set's events and its fMRIPrep, XCP-D or ciftify derivatives.
 
 Only file names and the inheritance principle are needed, which takes less code than a BIDS
 library's index takes time on a large data set.
@@ -6,7 +6,7 @@ library's index takes time on a large data set.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
@@ -19,12 +19,21 @@ from vcflow_core.support.files import read_json
 
 Entities = dict[str, str]
 OF_A_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
-# The derivatives that can be read, best first: extension, and the entities that they must have.
+FS_LR = {"space": "fsLR", "den": "32k", "hemi": "L"}
+# The derivatives that can be read, best first: ending, and the entities that they must have.
 FORMS: tuple[tuple[str, Entities], ...] = (
-    (".dtseries.nii", {"den": "91k"}),
-    (".func.gii", {"space": "fsLR", "den": "32k", "hemi": "L"}),
-    (".nii.gz", {"space": "MNI152NLin6Asym", "desc": "preproc"}),
-    (".nii.gz", {"space": "T1w", "desc": "preproc"}),
+    ("_bold.dtseries.nii", {"den": "91k"}),
+    ("_bold.func.gii", FS_LR),
+    ("_Atlas.dtseries.nii", {}),
+    ("_Atlas_s0.dtseries.nii", {}),  # ciftify's own name for the unsmoothed series
+    ("_bold.func.gii", {"space": "fsaverage", "hemi": "L"}),
+    ("_bold.func.gii", {"space": "fsaverage6", "hemi": "L"}),
+    ("_bold.func.gii", {"space": "fsaverage5", "hemi": "L"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin6Asym", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin6Asym", "desc": "denoised"}),
+    ("_bold.nii.gz", {"space": "T1w", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin2009cAsym", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin2009cAsym", "desc": "denoised"}),
 )
 # GOD and DIR also have imagery, letters and shapes; these sessions show the natural images.
 IMAGE_SESSIONS = ("perceptionT*", "perceptionNaturalImageT*")
@@ -56,8 +65,8 @@ def find_runs(
     for folder, option in ((raw, "DIR"), (derivatives, "--derivatives"), (stimuli, "--stimuli")):
         if not folder.is_dir():
             raise UserError(f"{folder}: no such folder. Give the right one as {option}.")
-    outputs = _by_run(derivatives)
-    known = [dict(run) for run in sorted({*outputs, *_by_run(raw)})]
+    outputs = _by_run([*_functional(derivatives), *_ciftified(derivatives)])
+    known = [dict(run) for run in sorted({*outputs, *_by_run(_functional(raw))})]
     retested = any(own.get("ses", "").lower().startswith("retest") for own in known)
     if not sessions and any(_matches(own.get("ses", ""), IMAGE_SESSIONS) for own in known):
         sessions = IMAGE_SESSIONS
@@ -98,10 +107,25 @@ def find_runs(
     return runs, absent
 
 
-def _by_run(root: Path) -> defaultdict[tuple[tuple[str, str], ...], list[Path]]:
+def _functional(root: Path) -> list[tuple[Path, Entities]]:
+    paths = sorted([*root.glob("sub-*/func/sub-*"), *root.glob("sub-*/ses-*/func/sub-*")])
+    return [(path, entities(path)) for path in paths]
+
+
+def _ciftified(derivatives: Path) -> Iterator[tuple[Path, Entities]]:
+    """ciftify's series, in, below or beside this folder. Only their folder names the subject."""
+    for root in (derivatives, derivatives / "ciftify", derivatives.parent / "ciftify"):
+        for results in ("results", "MNINonLinear/Results"):
+            for path in sorted(root.glob(f"sub-*/{results}/**/*_Atlas*.dtseries.nii")):
+                subject = path.relative_to(root).parts[0].removeprefix("sub-")
+                yield path, {"sub": subject} | entities(path)
+
+
+def _by_run(
+    found: list[tuple[Path, Entities]],
+) -> defaultdict[tuple[tuple[str, str], ...], list[Path]]:
     files = defaultdict(list)
-    for path in sorted([*root.glob("sub-*/func/sub-*"), *root.glob("sub-*/ses-*/func/sub-*")]):
-        own = entities(path)
+    for path, own in found:
         files[tuple((key, own[key]) for key in OF_A_RUN if key in own)].append(path)
     # A sidecar that several runs inherit is no run itself.
     return defaultdict(
@@ -158,14 +182,14 @@ def stated_timing(sidecars: list[Path]) -> dict[str, float]:
 
 
 def _best_scan(files: list[Path], subject: Path) -> tuple[Path, Path | None]:
-    for extension, wanted in FORMS:
-        for path in (path for path in files if path.name.endswith(f"_bold{extension}")):
+    for ending, wanted in FORMS:
+        for path in (path for path in files if path.name.endswith(ending)):
             # Older versions of fMRIPrep write no density, for 91k is all they had.
             if wanted.items() <= ({"den": wanted.get("den", "")} | entities(path)).items():
                 if wanted.get("space") != "T1w":
                     return path, None
                 for white in sorted(subject.glob("**/anat/*_white.surf.gii")):
-                    if FORMS[1][1].items() <= entities(white).items():
+                    if FS_LR.items() <= entities(white).items():
                         return path, white
     spaces = sorted({entities(path)["space"] for path in files if "space" in entities(path)})
     has = f"only in {', '.join(spaces)}" if spaces else "missing"
