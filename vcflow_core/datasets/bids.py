@@ -1,15 +1,15 @@
-"""Runs from a BIDS data set's events and its fMRIPrep derivatives.
+"""Runs from a BIDS data set's events and its fMRIPrep, XCP-D or ciftify derivatives.
 
 Only file names and the inheritance principle are needed, which takes less code than a BIDS
 library's index takes time on a large data set.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from vcflow_core.datasets.events import read_events
 from vcflow_core.datasets.run import Run, Split
@@ -19,15 +19,29 @@ from vcflow_core.support.files import read_json
 
 Entities = dict[str, str]
 OF_A_RUN = ("sub", "ses", "task", "acq", "ce", "rec", "dir", "run")
-# The derivatives that can be read, best first: extension, and the entities that they must have.
+FS_LR = {"space": "fsLR", "den": "32k", "hemi": "L"}
+# The derivatives that can be read, best first: ending, and the entities that they must have.
 FORMS: tuple[tuple[str, Entities], ...] = (
-    (".dtseries.nii", {"den": "91k"}),
-    (".func.gii", {"space": "fsLR", "den": "32k", "hemi": "L"}),
-    (".nii.gz", {"space": "MNI152NLin6Asym", "desc": "preproc"}),
-    (".nii.gz", {"space": "T1w", "desc": "preproc"}),
+    ("_bold.dtseries.nii", {"den": "91k"}),
+    ("_bold.func.gii", FS_LR),
+    ("_Atlas.dtseries.nii", {}),
+    ("_Atlas_s0.dtseries.nii", {}),  # ciftify's own name for the unsmoothed series
+    ("_bold.func.gii", {"space": "fsaverage", "hemi": "L"}),
+    ("_bold.func.gii", {"space": "fsaverage6", "hemi": "L"}),
+    ("_bold.func.gii", {"space": "fsaverage5", "hemi": "L"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin6Asym", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin6Asym", "desc": "denoised"}),
+    ("_bold.nii.gz", {"space": "T1w", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin2009cAsym", "desc": "preproc"}),
+    ("_bold.nii.gz", {"space": "MNI152NLin2009cAsym", "desc": "denoised"}),
 )
 # GOD and DIR also have imagery, letters and shapes; these sessions show the natural images.
 IMAGE_SESSIONS = ("perceptionT*", "perceptionNaturalImageT*")
+# A word of a label that begins with `train` or `test`: not `contest`, `reTest` or `pretraining`.
+SPLIT_WORD = re.compile(
+    r"(?<!\bre )(?<!\bpre )(?<!\bpost )(?:\b|movie|film|video|image|perception)(train|test)"
+)
+WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[^A-Za-z]+")
 
 
 def entities(path: Path) -> Entities:
@@ -44,14 +58,16 @@ def find_runs(
     tasks: Sequence[str] = (),
     sessions: Sequence[str] = (),
     confounds: bool = False,
+    stimulus_column: str | None = None,
 ) -> tuple[list[Run], list[str]]:
     """The runs whose events name stimulus files, and why any others were left out."""
     raw, derivatives, stimuli = raw.absolute(), derivatives.absolute(), stimuli.absolute()
     for folder, option in ((raw, "DIR"), (derivatives, "--derivatives"), (stimuli, "--stimuli")):
         if not folder.is_dir():
             raise UserError(f"{folder}: no such folder. Give the right one as {option}.")
-    outputs = _by_run(derivatives)
-    known = [dict(run) for run in sorted({*outputs, *_by_run(raw)})]
+    outputs = _by_run([*_functional(derivatives), *_ciftified(derivatives)])
+    known = [dict(run) for run in sorted({*outputs, *_by_run(_functional(raw))})]
+    retested = any(own.get("ses", "").lower().startswith("retest") for own in known)
     if not sessions and any(_matches(own.get("ses", ""), IMAGE_SESSIONS) for own in known):
         sessions = IMAGE_SESSIONS
     known = [
@@ -59,8 +75,9 @@ def find_runs(
         for own in known
         if _matches(own.get("task", ""), tasks) and _matches(own.get("ses", ""), sessions)
     ]
-    if {"train", "test"} <= set(map(_named_split, known)) and split in ("train", "test"):
-        known = [own for own in known if _named_split(own) == split]
+    named = [_named_splits(own, retested) for own in known]
+    if {"train"} in named and {"test"} in named and split in ("train", "test"):
+        known = [own for own in known if _named_splits(own, retested) == {split}]
 
     runs, absent = [], []
     for own in known:
@@ -69,20 +86,18 @@ def find_runs(
             events = _inherited(raw, own, "events.tsv")
             if not events:
                 raise UserError("has no events file.")
-            read_events(events[-1])
-            if not (its_split := split or _named_split(own)):
-                raise UserError("its name says neither `train` nor `test`. Give --split.")
+            read_events(events[-1], stimulus_column)
+            its_split = split or _split(_named_splits(own, retested))
             bold, surfaces = _best_scan(outputs[run], derivatives / f"sub-{own['sub']}")
-            timing = _metadata([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
+            timing = stated_timing([*_inherited(raw, own, "bold.json"), sidecar_of(bold)])
             found = Run(
                 subject=f"{prefix}sub-{own['sub']}",
                 split=its_split,
                 stimulus=stimuli,
                 bold=bold,
                 events=events[-1],
+                stimulus_column=stimulus_column,
                 tr=timing.get("RepetitionTime"),
-                # Slice-timing correction moves the series' clock this much later than the events'.
-                onset=0 - timing.get("StartTime", 0),
                 confounds=_confounds(outputs[run]) if confounds else None,
                 surfaces=surfaces,
             )
@@ -92,10 +107,25 @@ def find_runs(
     return runs, absent
 
 
-def _by_run(root: Path) -> defaultdict[tuple[tuple[str, str], ...], list[Path]]:
+def _functional(root: Path) -> list[tuple[Path, Entities]]:
+    paths = sorted([*root.glob("sub-*/func/sub-*"), *root.glob("sub-*/ses-*/func/sub-*")])
+    return [(path, entities(path)) for path in paths]
+
+
+def _ciftified(derivatives: Path) -> Iterator[tuple[Path, Entities]]:
+    """ciftify's series, in, below or beside this folder. Only their folder names the subject."""
+    for root in (derivatives, derivatives / "ciftify", derivatives.parent / "ciftify"):
+        for results in ("results", "MNINonLinear/Results"):
+            for path in sorted(root.glob(f"sub-*/{results}/**/*_Atlas*.dtseries.nii")):
+                subject = path.relative_to(root).parts[0].removeprefix("sub-")
+                yield path, {"sub": subject} | entities(path)
+
+
+def _by_run(
+    found: list[tuple[Path, Entities]],
+) -> defaultdict[tuple[tuple[str, str], ...], list[Path]]:
     files = defaultdict(list)
-    for path in sorted([*root.glob("sub-*/func/sub-*"), *root.glob("sub-*/ses-*/func/sub-*")]):
-        own = entities(path)
+    for path, own in found:
         files[tuple((key, own[key]) for key in OF_A_RUN if key in own)].append(path)
     # A sidecar that several runs inherit is no run itself.
     return defaultdict(
@@ -107,11 +137,21 @@ def _matches(value: str, patterns: Sequence[str]) -> bool:
     return not patterns or any(fnmatch(value, pattern) for pattern in patterns)
 
 
-def _named_split(own: Entities) -> Split | None:
-    name = f"{own.get('task')} {own.get('ses')}".lower()
-    if ("train" in name) == ("test" in name):
-        return None
-    return "train" if "train" in name else "test"
+def _named_splits(own: Entities, retested: bool) -> set[str]:
+    """Beside a `ses-retest`, `ses-test` is a first visit and names no split."""
+    session = own.get("ses", "")
+    if retested and session.lower().startswith("test"):
+        session = ""
+    labels = (WORD_BREAK.sub(" ", label).lower() for label in (own.get("task", ""), session))
+    return {word for label in labels for word in SPLIT_WORD.findall(label)}
+
+
+def _split(named: set[str]) -> Split:
+    if not named:
+        return "both"
+    if len(named) > 1:
+        raise UserError("its name says both `train` and `test`. Give --split.")
+    return "train" if "train" in named else "test"
 
 
 @cache
@@ -131,8 +171,9 @@ def _inherited(raw: Path, own: Entities, suffix: str) -> list[Path]:
     ]
 
 
-def _metadata(sidecars: list[Path]) -> dict[str, Any]:
-    merged: dict[str, Any] = {}
+def stated_timing(sidecars: list[Path]) -> dict[str, float]:
+    """RepetitionTime and StartTime, each from the last sidecar that has it."""
+    merged: dict[str, float] = {}
     for path in filter(Path.is_file, sidecars):
         with reading(path, "a JSON sidecar", TypeError):
             stated = read_json(path)
@@ -141,14 +182,14 @@ def _metadata(sidecars: list[Path]) -> dict[str, Any]:
 
 
 def _best_scan(files: list[Path], subject: Path) -> tuple[Path, Path | None]:
-    for extension, wanted in FORMS:
-        for path in (path for path in files if path.name.endswith(f"_bold{extension}")):
+    for ending, wanted in FORMS:
+        for path in (path for path in files if path.name.endswith(ending)):
             # Older versions of fMRIPrep write no density, for 91k is all they had.
             if wanted.items() <= ({"den": wanted.get("den", "")} | entities(path)).items():
                 if wanted.get("space") != "T1w":
                     return path, None
                 for white in sorted(subject.glob("**/anat/*_white.surf.gii")):
-                    if FORMS[1][1].items() <= entities(white).items():
+                    if FS_LR.items() <= entities(white).items():
                         return path, white
     spaces = sorted({entities(path)["space"] for path in files if "space" in entities(path)})
     has = f"only in {', '.join(spaces)}" if spaces else "missing"
