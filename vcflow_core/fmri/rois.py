@@ -12,17 +12,19 @@ from vcflow_core.fmri.bold import Bold
 LEAST_COVERAGE = 0.5
 
 
-def has_signal(data: np.ndarray) -> np.ndarray:
-    """The vertices that are finite throughout and not flat."""
-    low, high = data.min(axis=0), data.max(axis=0)
+def has_signal(data: np.ndarray, bad: np.ndarray | None = None) -> np.ndarray:
+    """The vertices that are finite throughout and not flat, apart from the bad volumes."""
+    good = ~bad[:, None] if bad is not None and bad.any() else True
+    low = data.min(axis=0, where=good, initial=np.inf)
+    high = data.max(axis=0, where=good, initial=-np.inf)
     return np.asarray(np.isfinite(low) & np.isfinite(high) & (high > low))
 
 
-def extract_rois(run: Bold, areas: Iterable[str]) -> Bold:
-    """The run with NaN at every vertex that is outside these areas or has no signal."""
+def extract_rois(run: Bold, areas: Iterable[str], bad: np.ndarray | None = None) -> Bold:
+    """A copy of the run with NaN at every vertex that is outside these areas or has no signal."""
     columns = columns_of(areas)
     keep = np.zeros(run.data.shape[1], bool)
-    keep[columns] = has_signal(run.data)[columns]
+    keep[columns] = has_signal(run.data, bad)[columns]
     if (coverage := keep[columns].mean()) < LEAST_COVERAGE:
         raise UserError(
             f"{run.path}: only {coverage:.0%} of visual cortex has a signal that varies over its "

@@ -1,92 +1,206 @@
-"""Quality control of one subject's scans: coverage, reliability, and whether runs are in sync."""
+"""Whether each run is in sync with the other runs that show its clips, and of the same film.
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+A run is compared with the sum of the others at every shift in time. Most shifts are wrong, so
+their spread measures chance, with the autocorrelation and spatial smoothness of these very data.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from vcflow_core.fmri.atlas import columns_of, visual_vertices
 from vcflow_core.fmri.bold import Bold
-from vcflow_core.fmri.timing import responses
-from vcflow_core.support.areas import VISUAL_AREAS
+from vcflow_core.fmri.timing import STEP_SECONDS, covered, means_over
 
-SHIFTS = np.arange(-16, 17, 2)  # seconds added to the lag
 OUT_OF_SYNC_SECONDS = 4
-CLEAR = 4  # standard errors of a correlation, by which a shift must agree better than none
+NEAR_SECONDS = 16  # where the best lag is sought if no shift stands out
+FEWEST_CLIPS = 8  # that a verdict may rest on
+MAD_TO_SD = 1.4826
+
+# In standard deviations of chance.
+CLEAR = 6  # an agreement that is no accident
+BETTER = 3  # by which a shift must beat none
+ABSENT = 2.5  # an agreement that may be one
+EXPECTED = 12  # an agreement that could not have been missed
+
+WEAKEST = 0.2  # of the others' agreement with each other, that a noisy person may still have
+SAME_FILM = 0.5  # of it, from which a shift explains the run
 
 
-@dataclass
+@dataclass(frozen=True)
+class ShownRun:
+    clips: np.ndarray  # int (n,), the same number for the same clip in every run
+    times: np.ndarray  # (n, 2), in the seconds of the series
+    load: Callable[[], Bold]  # the z-scored series
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The numbers are None where no other run shows the clips."""
+
+    agreement: float | None = None  # the mean cosine with the sum of the other runs' responses
+    best_agreement: float | None = None  # the same at the best lag
+    best_lag_seconds: float | None = None
+    out_of_sync: bool = False
+    fault: str | None = None  # why the run must not be used, and the remedy
+
+
 class Sums:
-    """Responses added up for each clip of one stimulus."""
+    """Responses added up for each clip."""
 
-    total: dict[int, np.ndarray] = field(default_factory=dict)
+    def __init__(self) -> None:
+        self.total: dict[int, np.ndarray] = {}
+        self.tally: dict[int, np.ndarray] = {}  # showings; pairs within a run; their products
 
-    def add(self, clips: Iterable[int], bold: np.ndarray) -> None:
-        for clip, response in zip(clips, bold, strict=True):
-            self.total[clip] = self.total.get(clip, 0) + response
+    @classmethod
+    def of(cls, runs: Iterable[ShownRun], lag: float) -> Self:
+        sums = cls()
+        for run in runs:
+            sums.add(run.clips, means_over(run.load(), run.times + lag))
+        return sums
 
-    def rows(self, clips: list[int]) -> np.ndarray:
-        nothing = np.zeros(len(visual_vertices()), np.float32)
+    def add(self, clips: Sequence[int] | np.ndarray, responses: np.ndarray) -> None:
+        """One run's responses (n, V)."""
+        for clip in np.unique(clips).tolist():
+            repeats = responses[np.equal(clips, clip)]
+            total = repeats.sum(axis=0, dtype=np.float32)
+            tally = np.array([len(repeats), len(repeats) ** 2, total @ total])
+            self.total[clip] = self.total.get(clip, 0) + total
+            self.tally[clip] = self.tally.get(clip, 0) + tally
+
+    def rows(self, clips: Sequence[int] | np.ndarray, width: int) -> np.ndarray:
+        """The sum (n, width) for each of these clips; zero where there is none."""
+        nothing = np.zeros(width, np.float32)
         return np.stack([self.total.get(clip, nothing) for clip in clips])
 
 
-class VertexCorrelation:
-    """Of z-scored responses with a reference, for each vertex, gathered run by run."""
+@dataclass(frozen=True)
+class _Others:
+    """The other runs' responses to those n showings of a run that have any."""
 
-    def __init__(self) -> None:
-        self.moments = np.zeros((3, len(visual_vertices())))
+    times: np.ndarray  # (n, 2), when this run showed them
+    total: np.ndarray  # (n, V)
+    count: np.ndarray  # (n,)
+    products: np.ndarray  # (m,), mean dot product between two other runs, for clips that have two
 
-    def add(self, bold: np.ndarray, reference: np.ndarray) -> None:
-        bold = bold * reference.any(axis=1, keepdims=True)
-        pairs = (bold, reference), (bold, bold), (reference, reference)
-        self.moments += [np.einsum("nv,nv->v", a, b) for a, b in pairs]
-
-    def value(self) -> np.ndarray | None:
-        """None where there was nothing to compare with."""
-        product, own, other = self.moments
-        return product / np.sqrt(own * other).clip(min=1e-12) if other.any() else None
+    def mean(self) -> np.ndarray:
+        """What every clip evokes alike, which says nothing of timing or of the film."""
+        return np.asarray(self.total.sum(axis=0) / np.float32(self.count.sum()))
 
 
-def by_area(values: np.ndarray) -> dict[str, float]:
-    return {area: round(float(values[columns_of([area])].mean()), 4) for area in VISUAL_AREAS}
+@dataclass(frozen=True)
+class _Profile:
+    """A run's covariance with one other showing, summed over vertices, at each of S shifts."""
+
+    shifts: np.ndarray  # (S,), seconds added to the lag
+    covariance: np.ndarray  # (S,)
+    chance: np.ndarray  # (S,), its standard deviation at a wrong shift
 
 
-def _agreement_by_shift(
-    run: Bold, times: np.ndarray, reference: np.ndarray, lag: float
-) -> Iterator[np.ndarray]:
-    """For each shift, the cosine with the reference of each clip that is still within the scan."""
-    strength = np.linalg.norm(reference, axis=1)
-    for shift in SHIFTS:
-        moved = times + lag + shift
-        fits = (moved[:, 0] >= 0) & (moved[:, 1] <= len(run.data) * run.tr) & (strength > 0)
-        if fits.sum() < max(2, len(times) / 2):
-            yield np.array([])
-            continue
-        bold = responses(run, times[fits], lag + shift)
-        norms = np.linalg.norm(bold, axis=1) * strength[fits]
-        yield np.einsum("nv,nv->n", bold, reference[fits]) / norms.clip(min=1e-12)
+def compare_runs(runs: Sequence[ShownRun], lag: float, sums: Sums | None = None) -> list[Verdict]:
+    """A verdict on each run. `sums`, if given, hold these runs and all to compare them with."""
+    sums = sums or Sums.of(runs, lag)
+    return [_judge(run, sums, lag) for run in runs]
 
 
-def synchrony(run: Bold, times: np.ndarray, reference: np.ndarray, lag: float) -> dict[str, object]:
-    """The lag at which a run agrees best with the reference, the other showings of its clips."""
-    cosines = dict(
-        zip(SHIFTS.tolist(), _agreement_by_shift(run, times, reference, lag), strict=True)
+def _judge(run: ShownRun, sums: Sums, lag: float) -> Verdict:
+    series = run.load()
+    others = _others(run, means_over(series, run.times + lag), sums)
+    if len(others.times) < 2:
+        return Verdict()
+    profile = _profile(series, others, lag)
+    best = _best_shift(profile)
+    best_lag = lag + float(profile.shifts[best])
+    out_of_sync, fault = _diagnose(profile, best, others)
+    agreement, best_agreement = (_cosine(series, others, each) for each in (lag, best_lag))
+    return Verdict(agreement, best_agreement, best_lag, out_of_sync, fault)
+
+
+def _others(run: ShownRun, responses: np.ndarray, sums: Sums) -> _Others:
+    own = Sums()
+    own.add(run.clips, responses)
+    tally = np.array([sums.tally[clip] - own.tally[clip] for clip in run.clips]).reshape(-1, 3)
+    shared = tally[:, 0] > 0
+    count, pairs_within, products_within = tally[shared].T
+    total = np.empty((len(count), responses.shape[1]), np.float32)
+    for row, clip in enumerate(np.asarray(run.clips)[shared]):
+        total[row] = sums.total[clip] - own.total[clip]
+    pairs = count**2 - pairs_within
+    products = np.einsum("nv,nv->n", total, total) - products_within
+    return _Others(run.times[shared], total, count, products[pairs > 0] / pairs[pairs > 0])
+
+
+def _profile(series: Bold, others: _Others, lag: float) -> _Profile:
+    """From one product of clips by volumes, summed along its diagonals."""
+    edges = series.tr * np.arange(len(series.data) + 1)
+    reach = int(edges[-1] // STEP_SECONDS)
+    shifts = STEP_SECONDS * np.arange(-reach, reach + 1)
+    centred = others.total - others.count.astype(np.float32)[:, None] * others.mean()
+    clips = zip(others.times + lag, others.count, centred, centred @ series.data.T, strict=True)
+    sums = np.zeros((4, len(shifts)))
+    for span, count, reference, products in clips:
+        moved = span + shifts[:, None]
+        fits = covered(len(series.data), series.tr, moved, 0)
+        integral = np.r_[0, series.tr * products.cumsum(dtype=float)]
+        start, stop = np.interp(moved.T, edges, integral)
+        sums[0] += fits * (stop - start) / (span[1] - span[0])
+        sums[1:] += np.outer([count, reference @ reference, 1], fits)
+
+    enough = (sums[3] >= min(FEWEST_CLIPS, len(others.times))) | (shifts == 0)
+    product, showings, power, _ = sums[:, enough]
+    size = np.sqrt(power).clip(min=1e-12)
+    spread = MAD_TO_SD * np.median(np.abs(product / size))
+    return _Profile(shifts[enough], product / showings, max(spread, 1e-12) * size / showings)
+
+
+def _best_shift(profile: _Profile) -> int:
+    """An index into the profile."""
+    score = profile.covariance / profile.chance
+    if score.max() <= CLEAR:
+        score[np.abs(profile.shifts) > NEAR_SECONDS] = -np.inf
+    return int(score.argmax())
+
+
+def _diagnose(profile: _Profile, best: int, others: _Others) -> tuple[bool, str | None]:
+    """Whether the run is out of sync, and its fault."""
+    if len(others.times) < FEWEST_CLIPS:
+        return False, None
+    zero, shift = np.abs(profile.shifts).argmin(), profile.shifts[best]
+    stated, peak = profile.covariance[[zero, best]]
+    moved = bool(
+        abs(shift) >= OUT_OF_SYNC_SECONDS
+        and peak > CLEAR * profile.chance[best]
+        and peak - stated > BETTER * profile.chance[best]
     )
-    means = {shift: float(each.mean()) for shift, each in cosines.items() if len(each)}
-    if 0 not in means:
-        return {
-            "best_lag_seconds": None,
-            "agreement": None,
-            "best_agreement": None,
-            "out_of_sync": False,
-        }
-    best = max(means, key=means.__getitem__)
-    error = np.hypot(*(cosines[s].std() / np.sqrt(len(cosines[s]) - 1) for s in (0, best)))
-    return {
-        "best_lag_seconds": lag + best,
-        "agreement": round(means[0], 4),
-        "best_agreement": round(means[best], 4),
-        "out_of_sync": bool(
-            abs(best) >= OUT_OF_SYNC_SECONDS and means[best] - means[0] > CLEAR * error
-        ),
-    }
+    when = f"{abs(shift):g} s {'later' if shift > 0 else 'earlier'}"
+    if len(others.products) < FEWEST_CLIPS:
+        return moved, (
+            f"it or the only other run of its clips is out of sync: its responses come {when} "
+            "than that run's. Correct the `onset` that is wrong, or leave that run out."
+        ) if moved else None
+
+    mutual = others.products.mean() - others.mean() @ others.mean()
+    if stated >= mutual:  # the odd run is among the others
+        return False, None
+    clear = mutual > CLEAR * others.products.std() / np.sqrt(len(others.products))
+    absent = stated < min(ABSENT * profile.chance[zero], WEAKEST * mutual)
+    foreign = clear and absent and mutual > EXPECTED * profile.chance[zero]
+    if moved and (peak > SAME_FILM * mutual or not foreign):
+        return True, (
+            f"out of sync: its responses come {when} than in the other runs of its clips. "
+            f"Change its `onset` by {shift:+g} s, or leave it out."
+        )
+    return False, (
+        "seems to be of another film: the other runs of its clips agree with each other, and it "
+        "agrees with them at no shift. Check its `stimulus`, `events` and `tr`, or leave it out."
+    ) if foreign else None
+
+
+def _cosine(series: Bold, others: _Others, lag: float) -> float:
+    """The mean over the clips whose response at this lag is within the scan."""
+    fits = covered(len(series.data), series.tr, others.times, lag)
+    own, theirs = means_over(series, others.times + lag), others.total
+    pairs = (own, theirs), (own, own), (theirs, theirs)
+    product, *powers = (np.einsum("nv,nv->n", a, b)[fits] for a, b in pairs)
+    return round(float((product / np.sqrt(np.prod(powers, axis=0)).clip(min=1e-12)).mean()), 4)

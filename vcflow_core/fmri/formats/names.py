@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from vcflow_core.errors import UserError
+from vcflow_core.fmri.formats.xcpd import outliers_of
 
 EXTENSION = re.compile(r"(\.(dtseries|dscalar|func|shape))?\.(gii|nii(\.gz)?)$", re.IGNORECASE)
 LEFT = re.compile(r"(?<![A-Za-z0-9])(L|lh|left|Left)(?![A-Za-z0-9])")
@@ -21,7 +22,8 @@ def sidecar_of(path: Path) -> Path:
 def companions(bold: Path, surfaces: Path | None) -> list[Path]:
     """The other files that reading this scan may open."""
     right = [right_of(bold)] if bold.suffix.lower() == ".gii" else []
-    return [sidecar_of(bold), *right, *(surface_files(surfaces) if surfaces else [])]
+    anatomy = surface_files(surfaces) if surfaces else []
+    return [sidecar_of(bold), *outliers_of(bold), *right, *anatomy]
 
 
 def right_of(left: Path) -> Path:

@@ -10,6 +10,8 @@ from vcflow_core.errors import UserError, missing, reading
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.formats.cifti import Cifti, is_cifti
 from vcflow_core.fmri.formats.names import EXTENSION, sidecar_of
+from vcflow_core.fmri.formats.xcpd import censored_volumes, with_gaps
+from vcflow_core.fmri.timing import slice_time_shift
 from vcflow_core.support.files import read_json
 
 TR_RANGE = (0.05, 10)  # seconds
@@ -82,6 +84,24 @@ def read_bold(
 
     `tr`, in seconds, overrides the file's, and is needed for a file without a time axis.
     `surfaces` are the person's own, for a volume that is not in MNI space.
+    Volumes that XCP-D censored are NaN, in their places in time.
     """
     scan, tr = open_scan(Path(path), tr, Path(surfaces) if surfaces else None)
-    return Bold(scan.read(), tr, str(path))
+    censored = censored_volumes(Path(path), scan.volumes)
+    return Bold(with_gaps(scan.read(), censored), tr, str(path), _start_time(Path(path)))
+
+
+def scan_length(path: Path, tr: float | None, surfaces: Path | None) -> tuple[int, float, float]:
+    """Without reading the data: `read_bold`'s volumes and TR, and the shift of every onset."""
+    scan, tr = open_scan(path, tr, surfaces)
+    return len(censored_volumes(path, scan.volumes)), tr, slice_time_shift(tr, _start_time(path))
+
+
+def _start_time(scan: Path) -> float | None:
+    if not (sidecar := sidecar_of(scan)).is_file():
+        return None
+    with reading(sidecar, "a JSON sidecar", AttributeError, TypeError):
+        stated = read_json(sidecar).get("StartTime")
+        if stated is not None and not np.isfinite(float(stated)):
+            raise UserError(f"{sidecar}: its StartTime is {stated}. Give seconds, or remove it.")
+        return None if stated is None else float(stated)
