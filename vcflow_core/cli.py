@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -17,20 +17,34 @@ EXAMPLES = """examples:
   vcflow decode results/sub1/model scan.dtseries.nii --out decoded
   vcflow score true_clips decoded_clips --out metrics.json
 """
+# These take Snakemake's arguments.
+OF_THE_WORKFLOW = {
+    "run": "run the workflow here; takes Snakemake's arguments",
+    "config": "print the settings in force; takes run's options",
+    "clean": "remove what no result or variant uses; takes run's options, and --dry-run",
+}
 CALIBRATION_OPTIONS = ("onset", "duration", "confounds")
 
 
-def _workflow(arguments: Sequence[str]) -> None:
+def _snakemake_arguments(arguments: Sequence[str]) -> list[str]:
     from vcflow_core.config import PIPELINE
 
-    snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(PIPELINE / "Snakefile")]
     # `--profile slurm` finds the profile that the package carries.
     shipped = {path.name: str(path) for path in (PIPELINE / "workflow" / "profiles").glob("*")}
     resolved = [
         shipped.get(word, word) if before == "--profile" and not Path(word).exists() else word
         for before, word in zip(["", *arguments], arguments, strict=False)
     ]
-    os.execv(sys.executable, [*snakemake, *resolved])
+    return ["--snakefile", str(PIPELINE / "Snakefile"), *resolved]
+
+
+def _workflow(command: str, arguments: Sequence[str]) -> None:
+    arguments = _snakemake_arguments(arguments)
+    if command == "run":
+        os.execv(sys.executable, [sys.executable, "-m", "snakemake", *arguments])
+    from vcflow_core.wiring import commands
+
+    getattr(commands, command)(arguments)
 
 
 def _runs(options: argparse.Namespace) -> None:
@@ -51,6 +65,7 @@ def _runs(options: argparse.Namespace) -> None:
             options.task,
             options.session,
             options.confounds,
+            options.stimulus_column,
         )
     for problem in absent:
         log.warning("left out: %s", problem)
@@ -112,8 +127,9 @@ def _add_runs(parser: argparse.ArgumentParser) -> None:
     add(
         "--stimuli", type=Path, metavar="S", help="the files that events name; default: DIR/stimuli"
     )
-    splits = "train", "test", "pretrain"
-    add("--split", choices=splits, help="default: by `train` or `test` in the task or session")
+    splits = "train", "test", "both", "pretrain"
+    add("--split", choices=splits, help="default: by `train` or `test` in the name, else `both`")
+    add("--stimulus-column", metavar="NAME", help="of the events; default: stim_file")
     add("--prefix", default="", metavar="P", help="put before subject names, to keep studies apart")
     add("--task", nargs="+", default=[], metavar="GLOB", help="only these tasks")
     add("--session", nargs="+", default=[], metavar="GLOB", help="only these sessions")
@@ -159,7 +175,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"vcflow {version('vcflow')}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    commands.add_parser("run", help="run the workflow here; takes Snakemake's arguments")
+    for name, about in OF_THE_WORKFLOW.items():
+        commands.add_parser(name, help=about, description=f"{about.capitalize()}.")
     for name, about, add_arguments, action in (
         ("runs", "write a data set's run table to standard output", _add_runs, _runs),
         ("decode", "turn a new person's scans into video", _add_decode, _decode),
@@ -173,16 +190,15 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    if arguments and arguments[0] == "run":
-        _workflow(arguments[1:])
-    parser = _parser()
-    options = parser.parse_args(arguments)
-    action: Callable[[argparse.Namespace], None] = getattr(
-        options, "action", lambda _: parser.print_help()
-    )
     show_log("vcflow")
     try:
-        action(options)
+        command = arguments[0] if arguments else ""
+        if command == "run" or (command in OF_THE_WORKFLOW and not {"-h", "--help"} & {*arguments}):
+            _workflow(command, arguments[1:])
+        else:
+            parser = _parser()
+            options = parser.parse_args(arguments)
+            getattr(options, "action", lambda _: parser.print_help())(options)
     except (UserError, OSError) as error:
         print(f"{FAILURE_MARK}{error}", file=sys.stderr)
         return 1

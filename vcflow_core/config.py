@@ -1,7 +1,9 @@
 """Settings from their three layers: config.yaml, a preset, and the user's own."""
 
 import difflib
-from collections.abc import Mapping
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from pydantic import ValidationError
 
 from vcflow_core.errors import UserError, refuse
 from vcflow_core.settings import Settings
+from vcflow_core.support.yaml_files import read_yaml
 
 PACKAGE = Path(__file__).resolve().parent  # jobs reach it through a link
 # A wheel carries the workflow inside the package; a checkout has it beside the package.
@@ -52,6 +55,38 @@ def load_variants(user: Mapping[str, Any]) -> dict[str, Settings]:
         if variant not in main.variants
     )
     return variants
+
+
+def check_repeats(files: Iterable[Path], pairs: Iterable[str]) -> None:
+    """Snakemake keeps the last of two equal keys, in a --configfile as in --config's pairs."""
+    for file in files:
+        read_yaml(Path(file))
+    keys = Counter(pair.partition("=")[0] for pair in pairs)
+    refuse(f"--config: `{key}` is given twice. Merge the two." for key, n in keys.items() if n > 1)
+
+
+def commented(settings: Settings) -> str:
+    """As YAML, with config.yaml's comments."""
+    from ruamel.yaml import YAML
+
+    def fill(page: Any, values: Mapping[str, Any]) -> None:
+        for key, value in values.items():
+            if isinstance(value, Mapping) and isinstance(page.get(key), Mapping):
+                fill(page[key], value)
+            elif key not in page or page[key] != value:
+                page[key] = value
+
+    editor, text = YAML(), io.StringIO()
+    editor.width = 100
+    editor.representer.add_representer(type(None), _represent_null)
+    page = editor.load(PIPELINE / "config.yaml")
+    fill(page, settings.model_dump(mode="json"))
+    editor.dump(page, text)
+    return text.getvalue().partition("\n\n")[2]  # without the heading about defaults
+
+
+def _represent_null(representer: Any, _: None) -> Any:
+    return representer.represent_scalar("tag:yaml.org,2002:null", "null")
 
 
 def merge(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,7 +28,9 @@ COLUMNS = tuple(
     dict.fromkeys([*REQUIRED, *NUMBERS, *PATHS, "stimulus_column", "betas", "simulated"])
 )
 MAX_RUNS = 100_000
-NOT_A_FOLDER_NAME = re.compile(r"^\.|[/\\{}\x00-\x1f]|^variants$|\.tsv$|^.{101,}$")
+NOT_A_FOLDER_NAME = re.compile(
+    r"^\.|[/\\{}\x00-\x1f]|^(variants|model|earlier_models)$|\.tsv$|^.{101,}$"
+)
 
 
 def read_runs(tables: Sequence[Path]) -> tuple[list[Run], list[str]]:

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from vcflow_core.config import load_settings
-from vcflow_core.errors import UserError, reading, refuse
+from vcflow_core.errors import UserError, refuse
 from vcflow_core.evaluation.blocks import without_clips
 from vcflow_core.stimuli.media import is_image, media_files
 from vcflow_core.stimuli.video import extent, frames_at
 from vcflow_core.support.progress import track
 from vcflow_core.support.provenance import versions
 from vcflow_core.support.store import Rows, Store, writing
+from vcflow_core.support.yaml_files import read_yaml
 
 Folder = str | PathLike[str]
 MAX_FRAMES, SIDES = 16, (16, 512)
@@ -34,8 +34,7 @@ def score_videos(
     # The workflow's frame count plays no part here, and an even one suits every classifier.
     user: dict[str, Any] = {"preset": preset, "targets": {"frames": {"count": 6}}}
     if configfile:
-        with reading(configfile, "YAML settings", yaml.YAMLError, TypeError):
-            user |= yaml.safe_load(Path(configfile).read_bytes()) or {}
+        user |= read_yaml(Path(configfile))
     models = load_settings(user).evaluation
     sides = pair_files(Path(truth), Path(decoded))
     typical = min(np.median([extent(file)[1] for file in files]) for files in sides)

@@ -79,20 +79,3 @@ def means_over(run: Bold, spans: np.ndarray) -> np.ndarray:
             if weight.any():
                 total[block] += weight[:, None] * run.data[index]
     return total
-
-
-def average(repeats: np.ndarray, signal_share: float) -> np.ndarray:
-    """The mean over the first axis, scaled back to the variance of a single trial.
-
-    With a share s of a trial's variance being signal, the mean of R has s + (1 - s) / R of it.
-    A share of 1 leaves the plain mean.
-    """
-    variance = signal_share + (1 - signal_share) / len(repeats)
-    return np.asarray(repeats.mean(axis=0) / np.float32(np.sqrt(variance)))
-
-
-def signal_share(repeats: np.ndarray) -> float:
-    """The correlation between repeats (R, ...), as an estimate of the share of signal."""
-    count = len(repeats)
-    kept = np.square(repeats.mean(axis=0)).mean() / np.square(repeats).mean()
-    return float(np.clip((count * kept - 1) / (count - 1), 0, 1))

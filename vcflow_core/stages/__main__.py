@@ -36,6 +36,8 @@ def limit_threads(processes: int) -> None:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     threads = min(cores, int(os.environ.get("OMP_NUM_THREADS", cores)))
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(max(1, threads // processes))))
+    # A thread that spins while it waits costs dearly beside any other busy process.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 def peak_megabytes() -> float:
@@ -56,7 +58,7 @@ def stage(module: str) -> Callable[..., None]:
 def run_job(job: Json) -> None:
     limit_threads(job["processes"])  # before numpy or torch loads
     if job["stamp"]:
-        with stamped(Path(job["stamp"]), job["key"]):
+        with stamped(Path(job["stamp"]), job["key"], job["sources"]):
             stage(job["module"])(**job["arguments"], **job["outputs"])
     else:
         forced = {job["rule"], "*"} & set(os.environ.get("VCFLOW_FORCED", "").split())

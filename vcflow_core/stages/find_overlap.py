@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.datasets.samples import target_rows
-from vcflow_core.stimuli.overlap import Clips, find_overlap, signatures
+from vcflow_core.stimuli.overlap import Clips, find_overlap
+from vcflow_core.stimuli.signatures import signatures
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Rows, Store, writing
 

@@ -5,7 +5,9 @@ in which the picture changes, or that fills a whole file, as a photograph does.
 Distances are root mean squares between thumbnails of unit contrast: 1.4 if they are unrelated.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.fft import dctn
@@ -27,6 +29,12 @@ class Clips:
     signatures: np.ndarray  # (n, F, D)
     files: np.ndarray  # (n,), a number for each file
     numbers: np.ndarray  # (n,), each clip's place in its file
+
+    @classmethod
+    def named(cls, signatures: np.ndarray, names: Sequence[tuple[str, int]]) -> Self:
+        """From each clip's file and number."""
+        files, numbers = zip(*names, strict=True)
+        return cls(signatures, np.unique(files, return_inverse=True)[1], np.array(numbers))
 
 
 class _Timeline:

@@ -50,12 +50,13 @@ def _content(folder: Path) -> str:
 
 
 @contextmanager
-def stamped(stamp: Path, key: str) -> Iterator[None]:
+def stamped(stamp: Path, key: str, sources: Sequence[str]) -> Iterator[None]:
+    """The stamp also lists the intermediates behind the result, which `vcflow clean` spares."""
     stamp.unlink(missing_ok=True)
     yield
     stamp.parent.mkdir(exist_ok=True)
-    stamp.write_text(key)
+    stamp.write_text("\n".join([key, *sources]))
 
 
 def has_stamp(stamp: Path, key: str) -> bool:
-    return stamp.is_file() and stamp.read_text() == key
+    return stamp.is_file() and stamp.read_text().startswith(key)

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from vcflow_core.errors import UserError, reading
@@ -112,17 +112,3 @@ def number(text: str) -> float:
 def caseless(name: str) -> str:
     """Equal for names that differ only in case or in Unicode form."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def write_table(path: Path, rows: Iterable[Mapping[str, object]]) -> None:
-    """Tab-separated results, in which a spreadsheet takes no text for a formula."""
-    rows = [{name: _inert(value) for name, value in row.items()} for row in rows]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), delimiter="\t", lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
-
-
-def _inert(value: object) -> object:
-    formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if formula else value

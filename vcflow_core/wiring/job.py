@@ -16,6 +16,7 @@ from vcflow_core.support.made import has_stamp
 from vcflow_core.wiring.fingerprint import fingerprint
 from vcflow_core.wiring.resources import LIGHT, Needs
 
+STAMPS = ".keys"  # the folder beside the results
 STAGES: dict[str, "Stage"] = {}
 JOBS: dict[str, "Job"] = {}  # by key, all that have been described so far
 
@@ -83,7 +84,7 @@ class Job:
     @property
     def stamp(self) -> Path | None:
         out = Path(self.path)
-        return out.parent / ".keys" / out.name.replace(".", "_") if self.stage.is_result else None
+        return out.parent / STAMPS / out.name.replace(".", "_") if self.stage.is_result else None
 
     @cached_property
     def is_stale(self) -> bool:

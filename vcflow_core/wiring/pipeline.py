@@ -64,6 +64,7 @@ class Pipeline:
 
     def order(self, job: Job) -> str:
         """What `python -m vcflow_core.stages` is told."""
+        ancestry = job.ancestry(set()) if job.stamp else ()
         return as_json(
             {
                 "rule": job.stage.name,
@@ -74,6 +75,7 @@ class Pipeline:
                 "key": job.key,
                 "own_digest": job.own_digest,
                 "stamp": job.stamp,
+                "sources": sorted(each.path for each in ancestry if not each.stamp),
                 "processes": processes(job.stage.needs, self.settings.hardware),
             }
         )

@@ -9,7 +9,7 @@ from vcflow_core.support.digests import file_digest
 from vcflow_core.support.files import read_json, write_json
 from vcflow_core.support.made import MADE
 from vcflow_core.support.progress import log
-from vcflow_core.wiring.job import STAGES, Job
+from vcflow_core.wiring.job import STAGES, STAMPS, Job
 
 EARLIER = "earlier_models"
 ORIGIN = Path("work", "origin.json")
@@ -52,11 +52,14 @@ def mark_origin(simulated: bool) -> None:
 
 
 def unused(results: Iterable[Job]) -> Iterator[Path]:
-    """The intermediates that none of these results comes from, and the earlier models."""
+    """The intermediates that neither these results nor those on disk come from, and the earlier
+    models."""
     jobs: set[Job] = set()
     for job in results:
         job.ancestry(jobs)
     links = {Path(job.path) for job in jobs if not job.stage.is_result}
+    for stamp in Path().glob(f"results/**/{STAMPS}/*"):
+        links |= set(map(Path, stamp.read_text().splitlines()[1:]))
     used = links | {link.parent / link.readlink() for link in links if link.is_symlink()}
     used |= {link.with_name(f".{link.name}.resume") for link in links}
     folders = {Path(s.outputs["out"]).parent for s in STAGES.values() if not s.is_result}

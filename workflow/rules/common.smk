@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snakemake.settings.types import RerunTrigger
 
+from vcflow_core.config import check_repeats
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.progress import show_log
 from vcflow_core.wiring.environment import CACHE, failures, note_forced, use_this_python
@@ -33,6 +34,7 @@ show_log("vcflow")
 use_this_python()
 
 STARTED = time.time()
+plainly(check_repeats)(workflow.config_settings.configfiles, workflow.config_settings.config_args or [])
 PIPELINE = plainly(Pipeline)(config)
 plainly(check_origin)(PIPELINE.study.simulated)
 
