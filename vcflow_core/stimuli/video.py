@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
+from av.video.reformatter import Colorspace, VideoReformatter
 from PIL import Image, ImageOps
 
 from vcflow_core.errors import UserError, reading
@@ -34,7 +36,11 @@ def _stream(path: Path, container: av.container.InputContainer) -> av.VideoStrea
 @cache
 def extent(path: Path) -> tuple[float, int]:
     """Seconds from the first frame's start to the last one's end, and frames, without decoding."""
-    with reading(path, "a video", av.FFmpegError), av.open(str(path.absolute())) as container:
+    no_decoding = {"skip_frame": "all"}  # else opening decodes frames, which is most of the time
+    with (
+        reading(path, "a video", av.FFmpegError),
+        av.open(str(path.absolute()), options=no_decoding) as container,
+    ):
         video = _stream(path, container)
         frame_seconds = 1 / float(video.guessed_rate or 25)
         first, last, last_of_any, count = np.inf, -np.inf, -np.inf, 0
@@ -80,7 +86,7 @@ def clip_spans(path: Path) -> np.ndarray:
 
 def frames_at(path: Path, times: np.ndarray, shape: Sequence[int] | None) -> Iterator[np.ndarray]:
     """The picture on screen at each of the ascending times, upright, as uint8 (*shape, 3)."""
-    scaler = av.video.reformatter.VideoReformatter()
+    scaler = VideoReformatter()
     with reading(path, "a video", av.FFmpegError), av.open(str(path.absolute())) as container:
         frames = _decode(container, _stream(path, container))
         shown, coming = next(frames, None), next(frames, None)
@@ -105,16 +111,16 @@ def _decode(
     decoder = stream.codec_context
     tags = {name.lower(): value for name, value in stream.metadata.items()}
     if tags.get("alpha_mode") == "1" and decoder.name in ALPHA_DECODERS:
-        decoder = av.VideoCodecContext.create(ALPHA_DECODERS[decoder.name], "r")
+        decoder = cast(av.VideoCodecContext, av.Codec(ALPHA_DECODERS[decoder.name]).create())
     decoder.thread_type = "AUTO"
     for packet in container.demux(stream):
         yield from decoder.decode(packet)
 
 
-def _matrix(frame: av.VideoFrame) -> str | None:
+def _matrix(frame: av.VideoFrame) -> Colorspace | None:
     """Players take untagged HD video for BT.709. None leaves it to the tag, or else to BT.601."""
     high_definition = frame.width >= 1280 or frame.height >= 720
-    return "ITU709" if high_definition and frame.colorspace == UNTAGGED else None
+    return Colorspace.ITU709 if high_definition and frame.colorspace == UNTAGGED else None
 
 
 def _opaque(frame: av.VideoFrame) -> av.VideoFrame:
