@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache, cached_property
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path, PurePath, PureWindowsPath
 
 from vcflow_core.errors import UserError, missing
@@ -17,7 +17,7 @@ def _parsed(name: str) -> PurePath:
     return PureWindowsPath(caseless(name))  # splits at both kinds of slash
 
 
-def is_visual(name: str) -> bool:
+def _is_visual(name: str) -> bool:
     """Whether a name has an image's or a video's extension, or none."""
     suffix = _parsed(name).suffix
     return suffix in IMAGES + VIDEOS or not EXTENSION.fullmatch(suffix)
@@ -45,7 +45,7 @@ class Catalogue:
         """
         wanted = _parsed(name)
         found = self._candidates(wanted)
-        if not found and (not is_visual(name) or wanted.name in self.sounds):
+        if not found and (not _is_visual(name) or wanted.name in self.sounds):
             return None
         if len(found) > 1:
             scores = [self._likeness(file, name) for file in found]
@@ -72,7 +72,8 @@ class Catalogue:
     def _likeness(self, file: Path, name: str) -> tuple[bool, int, bool]:
         """Whether the path is exact, how many folders agree, and whether the extension does."""
         own, wanted = _parsed(str(file)), _parsed(name)
-        shared = commonprefix([own.parent.parts[::-1], wanted.parent.parts[::-1]])
+        folders = zip(own.parent.parts[::-1], wanted.parent.parts[::-1], strict=False)
+        shared = list(takewhile(lambda pair: pair[0] == pair[1], folders))
         return file == self.stimulus / name, len(shared), own.suffix == wanted.suffix
 
 

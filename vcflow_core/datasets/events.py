@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from vcflow_core.datasets.catalogue import catalogue, is_visual
+from vcflow_core.datasets.catalogue import catalogue
 from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError
-from vcflow_core.stimuli.media import is_image
+from vcflow_core.stimuli.media import SOUNDS, is_image
 from vcflow_core.stimuli.video import ROUNDING_SECONDS, TooShortError, clip_spans, extent
 from vcflow_core.support.clips import CLIP_SECONDS
 from vcflow_core.support.excluded import Excluded
@@ -72,7 +72,7 @@ def read_events(
         if name := _name(row, columns):
             with _at(path, line):
                 events.append(Event(line, index, name, **_times(row, betas)))
-    if not any(is_visual(event.name) for event in events):
+    if all(event.name.lower().endswith(SOUNDS) for event in events):
         raise UserError(
             f"{path}: no event names an image or a video under `{columns[0]}`. Name the column "
             "that does with --stimulus-column, or as `stimulus_column` in the run table."

@@ -2,7 +2,6 @@
 
 import csv
 import difflib
-import logging
 import os
 import re
 import unicodedata
@@ -17,9 +16,8 @@ from vcflow_core.datasets.bids import stated_timing
 from vcflow_core.datasets.run import Run
 from vcflow_core.errors import UserError, missing
 from vcflow_core.fmri.formats.names import sidecar_of
+from vcflow_core.support.progress import log
 from vcflow_core.support.tables import EMPTY, caseless, number, read_table
-
-log = logging.getLogger(__name__)
 
 REQUIRED = ("subject", "split", "stimulus", "bold")
 PATHS = ("stimulus", "bold", "events", "confounds", "surfaces")
