@@ -10,6 +10,7 @@ from PIL import Image
 from benchmarks.inputs import GRAYORDINATES, cc2017_tree
 from vcflow_core.api import read_bold
 from vcflow_core.cli import main
+from vcflow_core.datasets.bids import find_runs
 from vcflow_core.datasets.events import presentations
 from vcflow_core.datasets.table import read_runs
 from vcflow_core.fmri.timing import responses
@@ -105,6 +106,8 @@ def test_bids_runs_of_short_videos(tmp_path, capsys):
         3: "space-fsLR_den-32k_hemi-L_bold.func.gii",
         4: "space-MNI152NLin6Asym_res-2_desc-preproc_bold.nii.gz",
         5: "space-MNI152NLin2009cAsym_desc-preproc_bold.nii.gz",
+        6: "hemi-L_space-fsaverage6_bold.func.gii",
+        7: "space-fsLR_den-91k_desc-denoised_bold.dtseries.nii",
     }
     prepared = tmp_path / "derivatives/fmriprep/sub-01/func"
     for run, output in outputs.items():
@@ -116,16 +119,58 @@ def test_bids_runs_of_short_videos(tmp_path, capsys):
         json.dumps({"StartTime": 0.8}),
     )
 
-    runs, said = table_of(capsys, tmp_path, "bids", tmp_path, "--prefix", "bmd-", "--confounds")
-    assert [run.bold.name.split("_", 3)[3] for run in runs] == list(outputs.values())[:4]
+    runs, _ = table_of(capsys, tmp_path, "bids", tmp_path, "--prefix", "bmd-", "--confounds")
+    assert [run.bold.name.split("_", 3)[3] for run in runs] == list(outputs.values())
     assert {(run.subject, run.split) for run in runs} == {("bmd-sub-01", "train")}
-    assert [(run.tr, run.onset) for run in runs] == [(1.75, 0), (1.5, 0), (1.75, 0), (1.75, 0)]
+    assert [(run.tr, run.onset) for run in runs[:3]] == [(1.75, 0), (1.5, 0), (1.75, 0)]
     assert runs[1].confounds.name == "sub-01_task-train_run-2_desc-confounds_timeseries.tsv"
-    assert "run-5: its fMRIPrep output is only in MNI152NLin2009cAsym" in said
+    assert not any(run.surfaces for run in runs)
     shown = presentations(runs[0])
     assert [file.parent.name for file in shown.files] == ["train", "train", "test"]
     assert shown.numbers.tolist() == [0, 1, 0]  # the last video was stopped in its second clip
     np.testing.assert_allclose(shown.times, [[4, 6], [6, 8], [12, 14]])
+
+
+def bids_run(root, session, task, output="space-fsLR_den-91k_bold.dtseries.nii"):
+    run = f"sub-01/ses-{session}/func/sub-01_ses-{session}_task-{task}_run-01"
+    put(root / f"{run}_events.tsv", "onset\tduration\tstim_file\tclip\n0\t2\ta.mp4\tb.mp4\n")
+    put(root / f"derivatives/fmriprep/{run}_{output}")
+
+
+@pytest.mark.parametrize(
+    ("split", "names"),
+    [
+        ("both", ["retest", "reTest", "contest", "constrained", "pretraining", "preTraining"]),
+        ("test", ["perceptionTest01", "testRun", "movietest", "02test", "NSDTest", "TEST"]),
+        ("train", ["train", "trainmovie", "perceptionTraining01"]),
+    ],
+)
+def test_the_split_is_a_word_of_the_name(tmp_path, split, names):
+    for index, name in enumerate(names):
+        bids_run(tmp_path, index, name)
+    runs, _ = find_runs(tmp_path, tmp_path / "derivatives/fmriprep", tmp_path)
+    assert [run.split for run in runs] == [split] * len(names)
+
+
+def test_the_visits_of_a_test_retest_study_are_no_splits(tmp_path):
+    for session in ("test", "retest"):
+        bids_run(tmp_path, session, "film")
+    runs, _ = find_runs(tmp_path, tmp_path / "derivatives/fmriprep", tmp_path)
+    assert [run.split for run in runs] == ["both", "both"]
+
+
+@pytest.mark.parametrize("folder", ["", "ses-a_task-b_run-1"])
+def test_ciftify_series_with_another_stimulus_column(tmp_path, folder):
+    bids_run(tmp_path, "a", "b", "space-MNI152NLin2009cAsym_desc-preproc_bold.nii.gz")
+    bids_run(tmp_path, "c", "b", "space-MNIInfant_desc-preproc_bold.nii.gz")
+    results = tmp_path / "derivatives/ciftify/sub-01/results" / folder
+    series = put(results / "ses-a_task-b_run-1_Atlas.dtseries.nii")
+    video = files.video(tmp_path / "b.mp4", files.greys([9] * 20))
+    prepared = tmp_path / "derivatives/fmriprep"
+    (run,), (absent,) = find_runs(tmp_path, prepared, tmp_path, stimulus_column="clip")
+    assert run.bold == series
+    assert presentations(run).files == [video]
+    assert "only in MNIInfant" in absent
 
 
 @pytest.mark.parametrize(
