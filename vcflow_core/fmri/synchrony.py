@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from vcflow_core.fmri.atlas import visual_vertices
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.timing import STEP_SECONDS, covered, means_over
 
@@ -22,7 +23,7 @@ MAD_TO_SD = 1.4826
 CLEAR = 6  # an agreement that is no accident
 BETTER = 3  # by which a shift must beat none
 ABSENT = 2.5  # an agreement that may be one
-EXPECTED = 12  # an agreement that could not have been missed
+EXPECTED = 8  # an agreement that could not have been missed
 
 WEAKEST = 0.2  # of the others' agreement with each other, that a noisy person may still have
 SAME_FILM = 0.5  # of it, from which a shift explains the run
@@ -69,9 +70,9 @@ class Sums:
             self.total[clip] = self.total.get(clip, 0) + total
             self.tally[clip] = self.tally.get(clip, 0) + tally
 
-    def rows(self, clips: Sequence[int] | np.ndarray, width: int) -> np.ndarray:
-        """The sum (n, width) for each of these clips; zero where there is none."""
-        nothing = np.zeros(width, np.float32)
+    def rows(self, clips: Iterable[int]) -> np.ndarray:
+        """The sum (n, 8921) for each of these clips; zero where there is none."""
+        nothing = np.zeros(len(visual_vertices()), np.float32)
         return np.stack([self.total.get(clip, nothing) for clip in clips])
 
 
@@ -88,6 +89,17 @@ class _Others:
         """What every clip evokes alike, which says nothing of timing or of the film."""
         return np.asarray(self.total.sum(axis=0) / np.float32(self.count.sum()))
 
+    def centred(self) -> np.ndarray:
+        return np.asarray(self.total - self.count.astype(np.float32)[:, None] * self.mean())
+
+    def mutual(self) -> tuple[float, bool] | None:
+        """The covariance of two other runs, and whether it is clear. None if there are no two."""
+        if len(self.products) < FEWEST_CLIPS:
+            return None
+        covariance = float(self.products.mean() - self.mean() @ self.mean())
+        error = self.products.std() / np.sqrt(len(self.products))
+        return covariance, bool(covariance > CLEAR * error)
+
 
 @dataclass(frozen=True)
 class _Profile:
@@ -96,6 +108,11 @@ class _Profile:
     shifts: np.ndarray  # (S,), seconds added to the lag
     covariance: np.ndarray  # (S,)
     chance: np.ndarray  # (S,), its standard deviation at a wrong shift
+
+    @property
+    def zero(self) -> int:
+        """The index of no shift."""
+        return int(np.abs(self.shifts).argmin())
 
 
 def compare_runs(runs: Sequence[ShownRun], lag: float, sums: Sums | None = None) -> list[Verdict]:
@@ -110,9 +127,13 @@ def _judge(run: ShownRun, sums: Sums, lag: float) -> Verdict:
     if len(others.times) < 2:
         return Verdict()
     profile = _profile(series, others, lag)
-    best = _best_shift(profile)
+    score = profile.covariance / profile.chance
+    best = int(score.argmax())
+    moved = _beats_no_shift(series, others, lag, profile, best)
+    if not moved:
+        best = int(np.where(np.abs(profile.shifts) <= NEAR_SECONDS, score, -np.inf).argmax())
     best_lag = lag + float(profile.shifts[best])
-    out_of_sync, fault = _diagnose(profile, best, others)
+    out_of_sync, fault = _diagnose(profile, best, moved, others)
     agreement, best_agreement = (_cosine(series, others, each) for each in (lag, best_lag))
     return Verdict(agreement, best_agreement, best_lag, out_of_sync, fault)
 
@@ -136,7 +157,7 @@ def _profile(series: Bold, others: _Others, lag: float) -> _Profile:
     edges = series.tr * np.arange(len(series.data) + 1)
     reach = int(edges[-1] // STEP_SECONDS)
     shifts = STEP_SECONDS * np.arange(-reach, reach + 1)
-    centred = others.total - others.count.astype(np.float32)[:, None] * others.mean()
+    centred = others.centred()
     clips = zip(others.times + lag, others.count, centred, centred @ series.data.T, strict=True)
     sums = np.zeros((4, len(shifts)))
     for span, count, reference, products in clips:
@@ -154,47 +175,66 @@ def _profile(series: Bold, others: _Others, lag: float) -> _Profile:
     return _Profile(shifts[enough], product / showings, max(spread, 1e-12) * size / showings)
 
 
-def _best_shift(profile: _Profile) -> int:
-    """An index into the profile."""
-    score = profile.covariance / profile.chance
-    if score.max() <= CLEAR:
-        score[np.abs(profile.shifts) > NEAR_SECONDS] = -np.inf
-    return int(score.argmax())
+def _beats_no_shift(
+    series: Bold, others: _Others, lag: float, profile: _Profile, best: int
+) -> bool:
+    """Whether the best shift is large, no accident, and clearly better than none."""
+    if abs(profile.shifts[best]) < OUT_OF_SYNC_SECONDS or len(others.times) < FEWEST_CLIPS:
+        return False
+    stated, peak = profile.covariance[[profile.zero, best]]
+    chance = profile.chance[best]
+    if peak > CLEAR * chance and peak - stated > BETTER * chance:
+        return True
+    # In a short run with a strong signal, chance is mostly the film resembling itself.
+    mutual, clear = others.mutual() or (0, False)
+    if not clear or peak < SAME_FILM * mutual or stated > SAME_FILM * mutual:
+        return False
+    return bool(peak - stated > CLEAR * _noise(series, others, lag + profile.shifts[best]))
 
 
-def _diagnose(profile: _Profile, best: int, others: _Others) -> tuple[bool, str | None]:
+def _noise(series: Bold, others: _Others, lag: float) -> float:
+    """Chance, for what is left of the responses at this lag once the others' are regressed out."""
+    fits = covered(len(series.data), series.tr, others.times, lag)
+    reference = others.centred()[fits]
+    own = means_over(series, others.times[fits] + lag)
+    own -= reference * (np.vdot(own, reference) / np.vdot(reference, reference))
+    products = own @ reference.T
+    circular = [products.trace(k) + products.trace(k - len(own)) for k in range(1, len(own))]
+    return float(np.std(circular) / others.count[fits].sum())
+
+
+def _diagnose(
+    profile: _Profile, best: int, moved: bool, others: _Others
+) -> tuple[bool, str | None]:
     """Whether the run is out of sync, and its fault."""
-    if len(others.times) < FEWEST_CLIPS:
-        return False, None
-    zero, shift = np.abs(profile.shifts).argmin(), profile.shifts[best]
-    stated, peak = profile.covariance[[zero, best]]
-    moved = bool(
-        abs(shift) >= OUT_OF_SYNC_SECONDS
-        and peak > CLEAR * profile.chance[best]
-        and peak - stated > BETTER * profile.chance[best]
-    )
+    stated, peak = profile.covariance[[profile.zero, best]]
+    chance, shift = profile.chance[profile.zero], profile.shifts[best]
     when = f"{abs(shift):g} s {'later' if shift > 0 else 'earlier'}"
-    if len(others.products) < FEWEST_CLIPS:
-        return moved, (
+    among_others = others.mutual()
+    if among_others is None and moved:
+        return True, (
             f"it or the only other run of its clips is out of sync: its responses come {when} "
             "than that run's. Correct the `onset` that is wrong, or leave that run out."
-        ) if moved else None
-
-    mutual = others.products.mean() - others.mean() @ others.mean()
-    if stated >= mutual:  # the odd run is among the others
+        )
+    if among_others is None:
         return False, None
-    clear = mutual > CLEAR * others.products.std() / np.sqrt(len(others.products))
-    absent = stated < min(ABSENT * profile.chance[zero], WEAKEST * mutual)
-    foreign = clear and absent and mutual > EXPECTED * profile.chance[zero]
+
+    mutual, clear = among_others
+    if stated >= mutual:  # any odd run is among the others
+        return False, None
+    absent = stated < min(ABSENT * chance, WEAKEST * mutual)
+    foreign = clear and absent and mutual > EXPECTED * chance
     if moved and (peak > SAME_FILM * mutual or not foreign):
         return True, (
             f"out of sync: its responses come {when} than in the other runs of its clips. "
             f"Change its `onset` by {shift:+g} s, or leave it out."
         )
-    return False, (
-        "seems to be of another film: the other runs of its clips agree with each other, and it "
-        "agrees with them at no shift. Check its `stimulus`, `events` and `tr`, or leave it out."
-    ) if foreign else None
+    if foreign:
+        return False, (
+            "seems to be of another film: the other runs of its clips agree with each other, and "
+            "it agrees at no shift. Check its `stimulus`, `events` and `tr`, or leave it out."
+        )
+    return False, None
 
 
 def _cosine(series: Bold, others: _Others, lag: float) -> float:

@@ -31,7 +31,7 @@ def _read_outliers(table: Path, scan: Path, volumes: int) -> np.ndarray:
     cells = [row.get(COLUMN, "n/a") for row in read_table(table, [COLUMN]).values()]
     if odd := set(cells) - {"0", "1", "0.0", "1.0"}:
         raise UserError(
-            f"{table}: has {min(odd)!r} under {COLUMN}, where XCP-D writes 0 or 1. Restore the file."
+            f"{table}: has {min(odd)!r} under {COLUMN}, where XCP-D writes 0 or 1. Restore it."
         )
     censored = np.array(cells, float) == 1
     if volumes not in (len(censored), (~censored).sum()):
