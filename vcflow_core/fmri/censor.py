@@ -56,6 +56,7 @@ def _deviation(sample: np.ndarray, intact: np.ndarray) -> tuple[np.ndarray, np.n
     trusted = intact & (_relative_size(centred, intact) < TRUSTED)
     design = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(sample)), 2)
     residuals = centred - design @ (np.linalg.pinv(design[trusted]) @ centred[trusted])
+    residuals[np.abs(residuals) < 1e-6 * np.abs(sample[trusted]).max(axis=0)] = 0  # rounding
     return _relative_size(residuals, trusted), (residuals > 0).mean(axis=1) > 0.5
 
 
