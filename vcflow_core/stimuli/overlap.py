@@ -17,9 +17,12 @@ FLAT = 3  # grey levels of contrast, under which a frame matches nothing
 NOISE_LEVELS = 1.0  # grey levels by which encoding changes a thumbnail
 NOISE = 0.05  # distance that rescaling and colour conversion add
 FAR = 0.6  # distance beyond which frames never match
+IMAGE_FAR = 0.18  # and beyond which an image never does
 NEIGHBOURS = 3
 GRAPHIC_CLIPS = 15  # two-tone graphics recur by chance, so they need a run this long
 BATCH = 512  # frames whose thumbnails stay in the processor's cache
+
+Span = tuple[np.ndarray, np.ndarray]  # earlier and later frames
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,9 @@ def find_overlap(ours: Clips, theirs: Clips) -> np.ndarray:
     found = _in_runs(a, b, _proposed(a, b))
     if found.size:
         found = np.hstack([found, _in_runs(a, b, _continued(a, b, found))])
-    clips, first = np.unique(a.clip[found[0]], return_index=True)
-    return np.column_stack([clips, b.clip[found[1, first]]])
+    i, j = found[:, _distance(a, found[0], b, found[1]).argsort(kind="stable")]
+    clips, closest = np.unique(a.clip[i], return_index=True)
+    return np.column_stack([clips, b.clip[j[closest]]])
 
 
 def _proposed(a: _Timeline, b: _Timeline) -> np.ndarray:
@@ -125,11 +129,13 @@ def _in_runs(a: _Timeline, b: _Timeline, pairs: np.ndarray) -> np.ndarray:
         return np.bincount(run, values)[run]
 
     length, detailed = np.bincount(run)[run], a.detailed[i] & b.detailed[j]
-    # Change is measured from the run's first detailed frame, and must exceed the mismatch.
+    # Change is measured from the run's first detailed frame.
     start = np.minimum.accumulate(np.where(detailed, np.arange(len(i)), len(i) - 1)[::-1])[::-1]
     start = start[run.searchsorted(run)]
-    change = np.minimum(_distance(a, i, a, i[start]), _distance(b, j, b, j[start]))
-    doubt = a.noise[i] + a.noise[i[start]] - NOISE + 1.3 * np.maximum(error, error[start])
+    change = _shared_change(a, (i[start], i), b, (j[start], j))
+    # A dissolve from one logo into two scenes is a change too, but one that raises the error.
+    rise = np.maximum(error, error[start]) - 0.9 * total(error) / length
+    doubt = np.maximum(a.noise[i], a.noise[i[start]]) + rise.clip(min=0)
     scene = (length >= a.rate) & (total(detailed & (change > doubt)) > 0)
     whole = (length == np.minimum(a.length[i], b.length[j])) & (total(detailed) > 0)
     changes = total(a.step[i] > 2 * a.noise[i])
@@ -137,16 +143,32 @@ def _in_runs(a: _Timeline, b: _Timeline, pairs: np.ndarray) -> np.ndarray:
     return np.stack([i, j])[:, (total(error) < total(allowed)) & (scene | whole | graphic)]
 
 
+def _shared_change(a: _Timeline, i: Span, b: _Timeline, j: Span) -> np.ndarray:
+    """The root of the inner product of both films' changes, in which their noise cancels."""
+    across = _distance(a, i[0], b, j[1]) ** 2 + _distance(a, i[1], b, j[0]) ** 2
+    along = _distance(a, i[0], b, j[0]) ** 2 + _distance(a, i[1], b, j[1]) ** 2
+    return np.asarray(np.sqrt((across - along).clip(min=0) / 2))
+
+
 def _mismatch(
     a: _Timeline, i: np.ndarray, b: _Timeline, j: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far each frame is from lying between two of the other film's, and how far it may be."""
-    ours = np.min([_distance(a, i, b, j, side[j]) for side in (b.before, b.after)], axis=0)
-    theirs = np.min([_distance(b, j, a, i, side[i]) for side in (a.before, a.after)], axis=0)
-    image = (a.length[i] == 1) | (b.length[j] == 1)
-    error = np.where(image, np.minimum(ours, theirs), (ours + theirs) / 2)
-    allowed = np.maximum(a.noise[i], b.noise[j]) + 0.45 * (a.jerk[i] + b.jerk[j])
-    return error, allowed
+    ours, theirs = _outside(a, i, b, j), _outside(b, j, a, i)
+    images = (a.length[i] == 1).astype(int) + (b.length[j] == 1)
+    error = np.where(images, np.minimum(ours, theirs), (ours + theirs) / 2)
+    noise = np.maximum(a.noise[i], b.noise[j])
+    allowed = noise + 0.45 * (a.jerk[i] + b.jerk[j]) + NOISE * (images == 2)
+    return error, np.where(images, allowed.clip(max=IMAGE_FAR), allowed)
+
+
+def _outside(a: _Timeline, i: np.ndarray, b: _Timeline, j: np.ndarray) -> np.ndarray:
+    """From a's frames to the range between b's and the nearer of their two neighbours."""
+    # Too much lies between the two sides of a cut, for an image that has no run to confirm it.
+    cut = np.where(a.length[i] == 1, FAR, np.inf)
+    before = np.where(b.step[b.before[j]] < cut, b.before[j], j)
+    after = np.where(b.step[j] < cut, b.after[j], j)
+    return np.asarray(np.minimum(_distance(a, i, b, j, before), _distance(a, i, b, j, after)))
 
 
 def _distance(a: _Timeline, i: np.ndarray, b: _Timeline, *ends: np.ndarray) -> np.ndarray:

@@ -10,8 +10,9 @@ UNIT = 24  # steps of int8 to one standard deviation of a thumbnail
 PIXELS, CONTRAST, DETAILED = slice(0, -2), -2, -1  # the parts of a signature
 BLACK = 28  # the brightest level of a bar, a wrong colour range included
 GRID = 32  # points a side at which bars and tones are looked for
-TONE = 6  # grey levels by which a flat area may vary
-DETAIL = 0.02  # share of a picture that must lie outside its two commonest tones
+TONE = 3  # grey levels by which a flat area may vary
+RINGING = 0.03  # share of a picture's range by which it may vary beside an edge
+DETAIL = 0.01  # share of a picture that must lie outside its two commonest tones
 
 
 def signatures(clips: np.ndarray) -> np.ndarray:
@@ -38,15 +39,15 @@ def _spaced(size: int) -> np.ndarray:
 
 
 def _without_bars(clip: np.ndarray) -> np.ndarray:
-    points = _spaced(clip.shape[1])
-    top = _bar(clip[:, :, points])
-    left = _bar(clip[:, points].swapaxes(1, 2))
+    green, stride = clip[..., 1], max(1, clip.shape[1] // GRID)
+    top = _bar(green[:, :, ::stride])
+    left = _bar(green[:, ::stride].swapaxes(1, 2))
     return clip[:, top : clip.shape[1] - top, left : clip.shape[2] - left]
 
 
-def _bar(clip: np.ndarray) -> int:
+def _bar(green: np.ndarray) -> int:
     """How many black rows lie above and below a picture that has a straight, lit edge."""
-    lit = (clip[..., 1].max(axis=0) > BLACK).mean(axis=1)
+    lit = (green.copy() > BLACK).any(axis=0).mean(axis=1)
     lit = np.maximum(lit, lit[::-1])
     rows = int(np.argmax(lit > 0))
     return rows if rows < len(lit) / 3 and lit[rows : rows + 2].max() > 0.6 else 0
@@ -71,11 +72,12 @@ def _detailed(clip: np.ndarray) -> np.ndarray:
     points = clip[:, _spaced(clip.shape[1])[:, None], _spaced(clip.shape[2])]
     grey = (points @ np.float32([0.3, 0.59, 0.11])).astype(int)
     bins = grey + 256 * np.arange(len(clip))[:, None, None]
+    leeway = TONE + RINGING * np.ptp(grey, axis=(1, 2), keepdims=True)
     rest = np.ones(grey.shape, bool)
     for _ in range(2):
         counts = np.bincount(bins[rest], minlength=256 * len(clip)).reshape(-1, 256)
-        tone = gaussian_filter1d(counts, TONE / 2, output=float).argmax(axis=1)
-        rest &= np.abs(grey - tone[:, None, None]) > TONE
+        tone = gaussian_filter1d(counts, TONE, output=float).argmax(axis=1)
+        rest &= np.abs(grey - tone[:, None, None]) > leeway
     for _ in range(2):  # erosion by 3 x 3 points
         rest = (rest[:, :-2] & rest[:, 1:-1] & rest[:, 2:]).swapaxes(1, 2)
     return np.asarray(rest.mean(axis=(1, 2)) > DETAIL)
