@@ -70,7 +70,7 @@ def _shrinking(size: int) -> np.ndarray:
 def _detailed(clip: np.ndarray) -> np.ndarray:
     """Whether each frame has more than two tones, the thin edges between them aside."""
     points = clip[:, _spaced(clip.shape[1])[:, None], _spaced(clip.shape[2])]
-    grey = (points @ np.float32([0.3, 0.59, 0.11])).astype(int)
+    grey = (points @ np.array([0.3, 0.59, 0.11], np.float32)).astype(int)
     bins = grey + 256 * np.arange(len(clip))[:, None, None]
     leeway = TONE + RINGING * np.ptp(grey, axis=(1, 2), keepdims=True)
     rest = np.ones(grey.shape, bool)
