@@ -182,10 +182,87 @@ def test_bad_volumes_are_refused_by_cause(tmp_path):
     for cause, path in (
         ("MNI152NLin2009cAsym space", coordinates(tmp_path / "a.nii", grid_2009)),
         ("T1w space", coordinates(tmp_path / "a_space-T1w_bold.nii")),
-        ("scanner's", coordinates(tmp_path / "b.nii", code="scanner")),
         ("misses visual cortex", coordinates(tmp_path / "c.nii", shape=(61, 73, 3))),
         ("truncated", tmp_path / "cut.nii"),
         ("truncated", tmp_path / "cut.nii.gz"),
     ):
         with pytest.raises(UserError, match=cause):
             read_bold(path)
+
+
+def grid(path, shape, step, origin, code="aligned", tilt=0):
+    """One volume. The first axis runs from right to left if the origin is on the right."""
+    matrix = np.diag([-np.sign(origin[0]) * step, step, step])
+    affine = nib.affines.from_matvec(nib.eulerangles.euler2mat(x=tilt) @ matrix, origin)
+    image = nib.Nifti1Image(np.ones(shape, "u1"), None)
+    image.set_sform(affine, code)
+    image.to_filename(path)
+    return path
+
+
+FSL = (91, 109, 91), 2, (90, -126, -72)
+NATIVE = (76, 96, 78), 2, (-74, -95, -55)
+GRID_2009 = (97, 115, 97), 2, (-96.5, -132.5, -78.5)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout"),
+    [
+        ("a_space-MNI_bold.nii", FSL),
+        ("seg1_1_mni.nii.gz", (*FSL, "scanner")),
+        ("a.nii", ((182, 218, 182), 1, (-91, -126, -72))),
+        ("a.nii", ((45, 54, 45), 4, (90, -126, -72))),
+        ("wra.nii", ((53, 63, 46), 3, (78, -112, -50))),
+        ("a_space-MNI152NLin6Asym_bold.nii", NATIVE),
+    ],
+)
+def test_a_volume_is_in_fsls_template_by_its_name_or_its_grid(tmp_path, name, layout):
+    assert np.nanmean(read_bold(grid(tmp_path / name, *layout), 2).data) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "cause"),
+    [
+        ("a_desc-preproc_bold.nii", NATIVE, "unknown space"),
+        ("a_space-MNI_bold.nii", (*NATIVE, "mni"), "unknown space"),
+        ("a.nii", (*FSL, "aligned", 0.005), "unknown space"),
+        ("a_mni.nii", ((99, 117, 95), 2, (-98, -134, -72)), "unknown space"),
+        ("a_mni.nii", GRID_2009, "does not say which"),
+        ("a_space-MNI152NLin6Asym_bold.nii", GRID_2009, "lies on the grid of"),
+        ("a_MNI152NLin2009cAsym.nii", FSL, "lies on the grid of"),
+        ("a_space-MNI152NLin6Sym_bold.nii", FSL, "MNI152NLin6Sym space"),
+        ("a_space-MNI152NLin2009cSym_bold.nii", GRID_2009, "MNI152NLin2009cSym space"),
+    ],
+)
+def test_a_volumes_space_is_never_guessed(tmp_path, name, layout, cause):
+    with pytest.raises(UserError, match=cause):
+        read_bold(grid(tmp_path / name, *layout), 2)
+
+
+@pytest.mark.parametrize(
+    ("tags", "wrong"),
+    [
+        (("CortexLeft", "CortexRight"), None),
+        (("Invalid", "Invalid"), None),
+        (("CortexRight", "CortexLeft"), "L"),
+        (("CortexLeft", "CortexLeft"), "R"),
+    ],
+)
+def test_a_hemispheres_tag_must_agree_with_its_name(tmp_path, tags, wrong):
+    for side, tag in zip("LR", tags, strict=True):
+        path = tmp_path / f"a.{side}.func.gii"
+        files.gifti(path, np.ones((1, N)), AnatomicalStructurePrimary=tag)
+    if wrong:
+        with pytest.raises(UserError, match=rf"a\.{wrong}\.func\.gii: is named as"):
+            read_bold(tmp_path / "a.L.func.gii", 2)
+    else:
+        assert read_bold(tmp_path / "a.L.func.gii", 2).data.shape == (1, 8921)
+
+
+@pytest.mark.parametrize("width", [8920, 8922])
+def test_a_cifti_must_be_as_wide_as_its_brain_models(tmp_path, width):
+    path = files.cifti(tmp_path / "a.dtseries.nii", files.noise(2))
+    content = path.read_bytes().replace((8921).to_bytes(8, "little"), width.to_bytes(8, "little"))
+    path.write_bytes(content + bytes(8))
+    with pytest.raises(UserError, match=f"has {width:,} columns, but its header describes 8,921"):
+        read_bold(path)

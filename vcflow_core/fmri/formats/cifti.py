@@ -31,6 +31,7 @@ class Cifti:
             time, space = self._axes()
             self.volumes, self.width = (int(size) for size in self.header["dim"][5:7])
             self.tr = _step(time)
+            self._check_width(space)
             self.columns = self._columns(space)
         size = self.volumes * self.width * self.header.get_data_dtype().itemsize
         if path.stat().st_size < self.header.get_data_offset() + size:
@@ -75,6 +76,14 @@ class Cifti:
             )
         return axes["0"], axes["1"]
 
+    def _check_width(self, space: ElementTree.Element) -> None:
+        described = sum(int(model.attrib["IndexCount"]) for model in space.iter("BrainModel"))
+        if described != self.width:
+            raise UserError(
+                f"{self.path}: has {self.width:,} columns, but its header describes {described:,}. "
+                "Save it again with the brain-model axis of its own data."
+            )
+
     def _columns(self, space: ElementTree.Element) -> np.ndarray:
         """The file's column for each visual vertex, or -1."""
         column = np.full(2 * HEMISPHERE, -1)
@@ -84,6 +93,8 @@ class Cifti:
                 continue
             check_mesh(self.path, int(model.attrib["SurfaceNumberOfVertices"]))
             vertices = _integers(model.findtext("VertexIndices", ""))
+            if len(vertices) != int(model.attrib["IndexCount"]):
+                raise ValueError("a brain model's count differs from its list of vertices")
             column[first + vertices] = int(model.attrib["IndexOffset"]) + np.arange(len(vertices))
         if not 0 <= column.max() < self.width:
             raise UserError(f"{self.path}: holds no cortical surface. Give the whole dense series.")

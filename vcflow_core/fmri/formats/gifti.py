@@ -10,7 +10,7 @@ import numpy as np
 from nibabel.gifti.gifti import GiftiImage
 
 from vcflow_core.errors import UserError, reading
-from vcflow_core.fmri.atlas import HEMISPHERE, check_mesh, visual_vertices
+from vcflow_core.fmri.atlas import HEMISPHERE, check_mesh, check_side, visual_vertices
 from vcflow_core.fmri.formats.names import right_of
 
 FAILURES = (ElementTree.ParseError, ExpatError, zlib.error, KeyError, StopIteration)
@@ -18,9 +18,9 @@ FAILURES = (ElementTree.ParseError, ExpatError, zlib.error, KeyError, StopIterat
 
 class Gifti:
     def __init__(self, path: Path) -> None:
-        self.volumes, self.tr = _peek(path)
+        self.volumes, self.tr = _peek(path, "Left")
         self.paths = path, right_of(path)
-        if (right := _peek(self.paths[1])[0]) != self.volumes:
+        if (right := _peek(self.paths[1], "Right")[0]) != self.volumes:
             raise UserError(
                 f"{path}: has {self.volumes} volumes, but {self.paths[1].name} has {right}. "
                 "Give the two halves of one run."
@@ -38,7 +38,7 @@ class Gifti:
         return np.hstack(halves).astype(np.float32)
 
 
-def _peek(path: Path) -> tuple[int, float | None]:
+def _peek(path: Path, side: str) -> tuple[int, float | None]:
     """The number of volumes and the TR, from the file's first array alone."""
     with reading(path, "GIFTI", *FAILURES), path.open("rb") as file:
         elements = (element for _, element in ElementTree.iterparse(file))
@@ -59,6 +59,7 @@ def _peek(path: Path) -> tuple[int, float | None]:
     if element.get("Intent") in ("NIFTI_INTENT_POINTSET", "NIFTI_INTENT_LABEL"):
         raise UserError(f"{path}: holds a surface or labels, not a signal. Give the .func.gii.")
     check_mesh(path, HEMISPHERE if HEMISPHERE in shape else max(shape))
+    check_side(path, side, metadata)
     volumes = int(count[1] if count else 1) * int(np.prod(shape)) // HEMISPHERE
     # The standard has TimeStep in milliseconds; some programs write seconds.
     return volumes, (step / 1000 if step > 20 else step) or None

@@ -1,6 +1,5 @@
 """NIfTI volumes, in MNI space or with the person's own surfaces, read one volume at a time."""
 
-import re
 import zlib
 from pathlib import Path
 
@@ -12,11 +11,9 @@ from nibabel.spatialimages import HeaderDataError
 
 from vcflow_core.errors import UserError, reading
 from vcflow_core.fmri.formats.ribbon import ribbon_weights
+from vcflow_core.fmri.formats.spaces import NLIN6, space_of
 from vcflow_core.fmri.rois import LEAST_COVERAGE
 
-SPACE = "MNI152NLin6Asym"  # that of the S1200 surfaces
-CORNER_2009 = (-96, -132, -78)  # of the MNI152NLin2009 templates' grids, in mm
-IN_A_TEMPLATE = (2, 4, 5)  # NIfTI's codes for aligned, MNI and another template
 SECONDS = {"sec": 1, "unknown": 1, "msec": 1e-3, "usec": 1e-6}
 FAILURES = (ImageFileError, HeaderDataError, zlib.error, np.linalg.LinAlgError)
 
@@ -34,12 +31,16 @@ class Volume:
             grid = image.shape[:3], tuple(image.affine.ravel().tolist())
             self.voxels, self.weights = ribbon_weights(*grid, surfaces)
         self.tr = self._tr()
-        if surfaces is None:
-            self._check_space()
+        space = NLIN6 if surfaces else space_of(path, image.shape[:3], image.affine)
         if (coverage := (self.weights.sum(axis=1) > 0.5).mean()) < LEAST_COVERAGE:
             raise UserError(
                 f"{path}: its field of view misses visual cortex ({coverage:.0%} is inside). Give "
-                f"a scan that covers it, in {SPACE} space or with its own `surfaces`."
+                f"a scan that covers it, in {NLIN6} space or with its own `surfaces`."
+            )
+        if space != NLIN6:
+            raise UserError(
+                f"{path}: is in {space or 'an unknown'} space. If it is in {NLIN6}, put "
+                f"`space-{NLIN6}` in its name. Otherwise give the person's own `surfaces`."
             )
 
     def read(self) -> np.ndarray:
@@ -77,20 +78,3 @@ class Volume:
                     complete = False
         if not complete:
             raise UserError(f"{self.path}: truncated, shorter than its header says. Copy it again.")
-
-    def _check_space(self) -> None:
-        header, (nx, ny, nz) = self.image.header, self.image.shape[:3]
-        ends = self.image.affine @ np.array([[0, 0, 0, 1], [nx - 1, ny - 1, nz - 1, 1]]).T
-        if named := re.search(r"space-([A-Za-z0-9]+)", self.path.name):
-            space = named[1]
-        elif np.allclose(ends[:3].min(axis=1), CORNER_2009, atol=0.6):
-            space = "MNI152NLin2009cAsym"
-        else:
-            code = int(header["sform_code"] or header["qform_code"])
-            space = SPACE if code in IN_A_TEMPLATE else "the scanner's or an unknown"
-        if space != SPACE:
-            raise UserError(
-                f"{self.path}: is in {space} space, and the standard surfaces are in {SPACE}. Run "
-                f"fMRIPrep with `--cifti-output 91k` or `--output-spaces {SPACE}`, or give the "
-                "person's own fs_LR `surfaces` in this volume's space."
-            )
