@@ -180,7 +180,7 @@ def test_bad_volumes_are_refused_by_cause(tmp_path):
     (tmp_path / "cut.nii").write_bytes(whole[:-9])
     (tmp_path / "cut.nii.gz").write_bytes(gzip.compress(whole)[:-900])
     for cause, path in (
-        ("MNI152NLin2009cAsym space", coordinates(tmp_path / "a.nii", grid_2009)),
+        ("MNI152NLin2009cAsym space", coordinates(tmp_path / "a.nii", grid_2009, (65, 77, 65))),
         ("T1w space", coordinates(tmp_path / "a_space-T1w_bold.nii")),
         ("misses visual cortex", coordinates(tmp_path / "c.nii", shape=(61, 73, 3))),
         ("truncated", tmp_path / "cut.nii"),
