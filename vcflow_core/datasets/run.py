@@ -18,5 +18,6 @@ class Run(Section):
     events: Path | None = None
     confounds: Path | None = None
     surfaces: Path | None = None
+    betas: bool = False
     simulated: bool = False
     origin: str = ""  # table and line, for messages

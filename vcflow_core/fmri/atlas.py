@@ -13,6 +13,7 @@ from vcflow_core.errors import UserError, reading
 from vcflow_core.support.areas import VISUAL_AREAS
 
 HEMISPHERE = 32492  # vertices; the right hemisphere is numbered after the left
+FSAVERAGE = (10242, 40962, 163842)  # vertices a hemisphere of fsaverage5, fsaverage6 and fsaverage
 
 
 def data_folder() -> Path:
@@ -22,12 +23,17 @@ def data_folder() -> Path:
     return Path(str(spec.origin)).parent / "data"
 
 
+def grayordinates() -> np.ndarray:
+    """The vertex of each of the first 59,412 columns of a standard 91k file, ascending."""
+    index = np.load(data_folder() / "fMRI_vertex_info_32k.npz")
+    return np.concatenate([index["grayl"], index["grayr"] + HEMISPHERE])
+
+
 @cache
 def _cortex_areas() -> np.ndarray:
     """The area name of each of the 64,984 vertices; empty on the medial wall."""
     atlas = np.load(data_folder() / "mmp_1.0.npz")
-    index = np.load(data_folder() / "fMRI_vertex_info_32k.npz")
-    vertices = np.concatenate([index["grayl"], index["grayr"] + HEMISPHERE])
+    vertices = grayordinates()
     labels = np.zeros(2 * HEMISPHERE, int)
     labels[vertices] = atlas["map_all"][: len(vertices)]
     return np.array([name[2:] for name in atlas["labels"]])[labels]  # without L_ and R_
@@ -39,6 +45,12 @@ def visual_vertices() -> np.ndarray:
     vertices = np.flatnonzero(np.isin(_cortex_areas(), VISUAL_AREAS))
     vertices.flags.writeable = False
     return vertices
+
+
+def visual_vertices_of(side: str) -> np.ndarray:
+    """Those of the `Left` or the `Right` hemisphere, numbered within it."""
+    is_right, vertices = np.divmod(visual_vertices(), HEMISPHERE)
+    return vertices[is_right == (side == "Right")]
 
 
 def columns_of(areas: Iterable[str]) -> np.ndarray:
@@ -76,16 +88,13 @@ def read_mesh(path: Path, side: str) -> tuple[np.ndarray, np.ndarray]:
     return points.data.astype(float), triangles.data
 
 
-def read_surfaces(left: Path, right: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Both hemispheres as one mesh."""
-    sides = read_mesh(left, "Left"), read_mesh(right, "Right")
-    points = np.concatenate([sides[0][0], sides[1][0]])
-    return points, np.concatenate([sides[0][1], sides[1][1] + len(sides[0][0])])
+def surface_file(side: str, kind: str) -> Path:
+    return data_folder() / f"S1200.{side}.{kind}.32k_fs_LR.surf.gii"
 
 
 @cache
 def surface(kind: str) -> tuple[np.ndarray, np.ndarray]:
-    """A group-mean surface: `flat`, `sphere`, `white_MSMAll`, `pial_MSMAll` and so on."""
-    return read_surfaces(
-        *(data_folder() / f"S1200.{side}.{kind}.32k_fs_LR.surf.gii" for side in "LR")
-    )
+    """A group-mean surface, with both hemispheres as one mesh: `flat`, `pial_MSMAll` and so on."""
+    left = read_mesh(surface_file("L", kind), "Left")
+    right = read_mesh(surface_file("R", kind), "Right")
+    return np.concatenate([left[0], right[0]]), np.concatenate([left[1], right[1] + HEMISPHERE])

@@ -1,1 +1,1 @@
-"""CIFTI, GIFTI and NIfTI files, read onto the visual vertices."""
+"""CIFTI, GIFTI, MGH, NIfTI and HDF5 files, read onto the visual vertices."""

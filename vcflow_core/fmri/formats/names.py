@@ -1,13 +1,21 @@
 """The files that belong to a scan, found by name."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from vcflow_core.errors import UserError
+from vcflow_core.fmri.atlas import HEMISPHERE
+from vcflow_core.fmri.formats.anatomy import find_anatomy
+from vcflow_core.fmri.formats.gifti import Gifti
+from vcflow_core.fmri.formats.hemispheres import right_of
+from vcflow_core.fmri.formats.templates import sphere_files
 
-EXTENSION = re.compile(r"(\.(dtseries|dscalar|func|shape))?\.(gii|nii(\.gz)?)$", re.IGNORECASE)
-LEFT = re.compile(r"(?<![A-Za-z0-9])(L|lh|left|Left)(?![A-Za-z0-9])")
-RIGHT = {"L": "R", "lh": "rh", "left": "right", "Left": "Right"}
+EXTENSION = re.compile(
+    r"(\.(dtseries|dscalar|func|shape))?\.(gii|mg[hz]|hdf5|h5|nii(\.gz)?)$", re.IGNORECASE
+)
+PAIRS = (".gii", ".mgh", ".mgz")
+HDF5 = (".hdf5", ".h5")
 
 
 def scan_name(path: Path) -> str:
@@ -20,32 +28,17 @@ def sidecar_of(path: Path) -> Path:
 
 def companions(bold: Path, surfaces: Path | None) -> list[Path]:
     """The other files that reading this scan may open."""
-    right = [right_of(bold)] if bold.suffix.lower() == ".gii" else []
-    return [sidecar_of(bold), *right, *(surface_files(surfaces) if surfaces else [])]
+    right = [right_of(bold)] if bold.suffix.lower() in PAIRS else []
+    return [sidecar_of(bold), *right, *_geometry(bold, surfaces)]
 
 
-def right_of(left: Path) -> Path:
-    marks = list(LEFT.finditer(left.name))
-    if not marks:
-        raise UserError(
-            f"{left}: not named as a left hemisphere (hemi-L, .L., lh or left). Give the left "
-            "file of the pair; the right one is found beside it."
-        )
-    start, end = marks[-1].span()
-    return left.with_name(left.name[:start] + RIGHT[marks[-1][0]] + left.name[end:])
-
-
-def surface_files(surfaces: Path) -> list[Path]:
-    """Left and right white, then left and right pial, from their folder or the left white one."""
-    if surfaces.is_dir():
-        whites = [p for p in sorted(surfaces.glob("*white*.surf.gii")) if LEFT.search(p.name)]
-        whites = [p for p in whites if "32k" in p.name] or whites
-        if len(whites) != 1:
-            raise UserError(
-                f"{surfaces}: holds {len(whites)} left white surfaces. Name the one to use."
-            )
-        surfaces = whites[0]
-    if "white" not in surfaces.name:
-        raise UserError(f"{surfaces}: not named as a white surface. Give the left white one.")
-    pial = surfaces.with_name("pial".join(surfaces.name.rsplit("white", 1)))
-    return [surfaces, right_of(surfaces), pial, right_of(pial)]
+def _geometry(bold: Path, surfaces: Path | None) -> list[Path]:
+    """The surfaces, spheres and transform that bring a scan onto fs_LR."""
+    if bold.name.lower().endswith((".dtseries.nii", ".dscalar.nii", *HDF5)):
+        return []
+    if bold.suffix.lower() not in PAIRS:
+        return find_anatomy(bold, surfaces).files()
+    with suppress(UserError):  # a bad file is refused when it is opened
+        if bold.suffix.lower() != ".gii" or Gifti(bold, "Left").vertices != HEMISPHERE:
+            return sphere_files(surfaces)
+    return []

@@ -9,7 +9,9 @@ import numpy as np
 from vcflow_core.errors import UserError, missing, reading
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.formats.cifti import Cifti, is_cifti
-from vcflow_core.fmri.formats.names import EXTENSION, sidecar_of
+from vcflow_core.fmri.formats.hdf5 import Hdf5
+from vcflow_core.fmri.formats.names import EXTENSION, HDF5, PAIRS, sidecar_of
+from vcflow_core.fmri.formats.pair import Pair
 from vcflow_core.support.files import read_json
 
 TR_RANGE = (0.05, 10)  # seconds
@@ -23,17 +25,18 @@ class ScanFile(Protocol):
     def read(self) -> np.ndarray: ...
 
 
-def open_scan(path: Path, tr: float | None, surfaces: Path | None) -> tuple[ScanFile, float]:
-    """Checks all that can be checked without reading the data, and gives the TR to use."""
+def _open(path: Path, surfaces: Path | None) -> ScanFile:
     if not path.exists():
         raise UserError(missing(path))
     if not EXTENSION.search(path.name):
-        raise UserError(f"{path}: not a scan. Give a .dtseries.nii, .func.gii, .nii or .nii.gz.")
+        raise UserError(
+            f"{path}: not a scan. Give a .dtseries.nii, .func.gii, .mgh, .mgz, .nii or .nii.gz."
+        )
     scan: ScanFile
-    if path.suffix.lower() == ".gii":
-        from vcflow_core.fmri.formats.gifti import Gifti
-
-        scan = Gifti(path)
+    if path.suffix.lower() in PAIRS:
+        scan = Pair(path, surfaces)
+    elif path.suffix.lower() in HDF5:
+        scan = Hdf5(path)
     elif is_cifti(path):
         scan = Cifti(path)
     else:
@@ -42,6 +45,27 @@ def open_scan(path: Path, tr: float | None, surfaces: Path | None) -> tuple[Scan
         scan = Volume(path, surfaces)
     if not 0 < scan.volumes <= MAX_VOLUMES:
         raise UserError(f"{path}: has {scan.volumes:,} volumes. Give from 1 to {MAX_VOLUMES:,}.")
+    return scan
+
+
+def count_maps(path: Path, surfaces: Path | None = None) -> int:
+    """Checks a file of betas as far as can be done without reading the data."""
+    return _open(path, surfaces).volumes
+
+
+def read_betas(path: Path, surfaces: Path | None = None) -> Bold:
+    """One map for each trial, in the file's order. There is no time axis, so `tr` is 0."""
+    return Bold(_open(path, surfaces).read(), 0.0, str(path))
+
+
+def open_scan(path: Path, tr: float | None, surfaces: Path | None) -> tuple[ScanFile, float]:
+    """Checks all that can be checked without reading the data, and gives the TR to use."""
+    scan = _open(path, surfaces)
+    if isinstance(scan, Hdf5):
+        raise UserError(
+            f"{path}: holds single-trial betas, not a time series. Set `betas` to true in the run "
+            "table, or list it with `vcflow runs mosaic`."
+        )
     tr = _stated_tr(path, scan.tr) if tr is None else tr
     if not _plausible(tr):
         hint = "It looks like milliseconds. " if tr > TR_RANGE[1] else ""

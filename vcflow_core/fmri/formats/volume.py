@@ -1,6 +1,7 @@
 """NIfTI volumes, in MNI space or with the person's own surfaces, read one volume at a time."""
 
 import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import nibabel
@@ -9,9 +10,13 @@ from nibabel.filebasedimages import ImageFileError
 from nibabel.openers import Opener
 from nibabel.spatialimages import HeaderDataError
 
-from vcflow_core.errors import UserError, reading
+from vcflow_core.errors import UserError, missing, reading, refuse
+from vcflow_core.fmri.formats.anatomy import Anatomy, find_anatomy
+from vcflow_core.fmri.formats.resampling import weighted_means
 from vcflow_core.fmri.formats.ribbon import ribbon_weights
-from vcflow_core.fmri.formats.spaces import NLIN6, space_of
+from vcflow_core.fmri.formats.spaces import NLIN6, NLIN2009, space_of
+from vcflow_core.fmri.formats.templates import fetched
+from vcflow_core.fmri.formats.warp import check_transform
 from vcflow_core.fmri.rois import LEAST_COVERAGE
 
 SECONDS = {"sec": 1, "unknown": 1, "msec": 1e-3, "usec": 1e-6}
@@ -28,33 +33,57 @@ class Volume:
             self.volumes: int = image.shape[3] if image.ndim == 4 else 1
             self.volume_bytes = int(np.prod(image.shape[:3])) * image.get_data_dtype().itemsize
             self._check_complete()
-            grid = image.shape[:3], tuple(image.affine.ravel().tolist())
-            self.voxels, self.weights = ribbon_weights(*grid, surfaces)
+            self.grid = image.shape[:3], tuple(image.affine.ravel().tolist())
+            self.anatomy = self._anatomy(surfaces)
         self.tr = self._tr()
-        space = NLIN6 if surfaces else space_of(path, image.shape[:3], image.affine)
-        if (coverage := (self.weights.sum(axis=1) > 0.5).mean()) < LEAST_COVERAGE:
-            raise UserError(
-                f"{path}: its field of view misses visual cortex ({coverage:.0%} is inside). Give "
-                f"a scan that covers it, in {NLIN6} space or with its own `surfaces`."
-            )
-        if space != NLIN6:
-            raise UserError(
-                f"{path}: is in {space or 'an unknown'} space. If it is in {NLIN6}, put "
-                f"`space-{NLIN6}` in its name. Otherwise give the person's own `surfaces`."
-            )
 
     def read(self) -> np.ndarray:
+        voxels, weights = ribbon_weights(*self.grid, self.anatomy)
         stored = self.image.dataobj
-        values = np.empty((self.volumes, len(self.voxels)), np.float32)
+        values = np.empty((self.volumes, len(voxels)), np.float32)
         with reading(self.path, "NIfTI", *FAILURES), Opener(str(self.path)) as file:
             file.seek(stored.offset)
             for row in values:
-                row[:] = np.frombuffer(file.read(self.volume_bytes), stored.dtype)[self.voxels]
-        values = values.T * np.float32(stored.slope) + np.float32(stored.inter)
-        known = np.asarray(np.isfinite(values).all(axis=1))
-        share = self.weights @ known.astype(np.float32)
-        total = self.weights @ np.where(known[:, None], values, 0)
-        return np.asarray(total.T / np.where(share > 0.5, share, np.nan))
+                row[:] = np.frombuffer(file.read(self.volume_bytes), stored.dtype)[voxels]
+        return weighted_means(weights, values * np.float32(stored.slope) + np.float32(stored.inter))
+
+    def _anatomy(self, surfaces: Path | None) -> Anatomy:
+        """Checked, but for the warp itself, which takes seconds a person and waits for `read`."""
+        anatomy = find_anatomy(self.path, surfaces)
+        as_they_are = anatomy.surfaces and not anatomy.transform
+        space = None if as_they_are else space_of(self.path, self.grid[0], self.image.affine)
+        if not (self.image.header["sform_code"] or self.image.header["qform_code"]):
+            raise UserError(
+                f"{self.path}: its header does not say where its voxels lie. Save it again with "
+                "the sform or qform of the scan that it was made from."
+            )
+        if not anatomy.surfaces and space not in (NLIN6, NLIN2009, None):
+            raise UserError(
+                f"{self.path}: is in {space} space. Give the person's own `surfaces`, or run "
+                f"fMRIPrep with `--cifti-output 91k` or `--output-spaces {NLIN6}`."
+            )
+        if anatomy.transform and not anatomy.surfaces:
+            otherwise = "keep the scan in fMRIPrep's folder, with the surfaces in its `anat`"
+            anatomy = replace(anatomy, transform=fetched(anatomy.transform, self.path, otherwise))
+        refuse(missing(file) for file in anatomy.files() if not file.exists())
+        if anatomy.transform:
+            check_transform(anatomy.transform)
+        self._check_coverage(anatomy if as_they_are else Anatomy())
+        if not anatomy.surfaces and space is None:
+            raise UserError(
+                f"{self.path}: is in an unknown space, as neither its name nor its grid is a "
+                f"template's. Give the person's own `surfaces`, or if it is in {NLIN6} or "
+                f"{NLIN2009}, say so in its name: `space-{NLIN6}`."
+            )
+        return anatomy
+
+    def _check_coverage(self, anatomy: Anatomy) -> None:
+        weights = ribbon_weights(*self.grid, anatomy)[1]
+        if (coverage := (weights.sum(axis=1) > 0.5).mean()) < LEAST_COVERAGE:
+            raise UserError(
+                f"{self.path}: its field of view misses visual cortex ({coverage:.0%} is inside). "
+                "Give a scan that covers it, in an MNI template or with its own `surfaces`."
+            )
 
     def _tr(self) -> float | None:
         header = self.image.header
