@@ -120,6 +120,18 @@ def test_gifti_gives_the_same_flat_maps_as_cifti(tmp_path, layout):
     np.testing.assert_array_equal(flat_map(pair.data), flat_map(dense.data))
 
 
+@pytest.mark.parametrize(
+    ("encoding", "order", "dtype"),
+    [("B64GZ", "F", "f4"), ("B64GZ", "C", "i4"), ("B64BIN", "F", "f4")],
+)
+def test_gifti_is_read_however_it_is_stored(tmp_path, encoding, order, dtype):
+    signal = np.arange(2 * 2 * N, dtype=dtype).reshape(2, -1)
+    for side, half in zip("LR", np.split(signal, 2, axis=1), strict=True):
+        array = nib.gifti.GiftiDataArray(half.T, encoding=encoding, ordering=order)
+        nib.GiftiImage(darrays=[array]).to_filename(tmp_path / f"a.{side}.func.gii")
+    np.testing.assert_array_equal(read_bold(tmp_path / "a.L.func.gii", 2).data, signal[:, VISUAL])
+
+
 def test_bad_gifti_is_refused_by_cause(tmp_path):
     left = files.gifti(tmp_path / "a.L.func.gii", np.ones((2, N)))
     for cause, path in (

@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from vcflow_core.datasets.run import Run, Split
-from vcflow_core.errors import UserError
+from vcflow_core.errors import UserError, refuse
 from vcflow_core.fmri.formats.hdf5 import Hdf5
 
 NAME = re.compile(r"(?P<person>sub-[A-Za-z0-9]+)_(?P<study>[A-Za-z0-9]+)\.hdf5")
@@ -37,6 +37,8 @@ def find_runs(
                 events = events_folder.absolute() / f"{file.stem}_phase-{phase}_events.tsv"
                 _write_events(events, [name if of == phase else "n/a" for of, name in trials])
                 runs.append(_run(subject, split or phase, stimuli.absolute(), file, events))
+    if not runs:
+        refuse(absent)
     return runs, absent
 
 

@@ -39,37 +39,40 @@ def find_anatomy(scan: Path, surfaces: Path | None) -> Anatomy:
 
 
 def _whites_near(scan: Path) -> list[list[Path]]:
-    """The left white surfaces of the scan's session, of its subject, and of all their sessions."""
+    """The white surfaces of the scan's session, of its subject, and of all their sessions."""
     session = scan.absolute().parent.parent
     subject = session.parent if session.name.startswith("ses-") else session
     if not (person := re.match(r"sub-[A-Za-z0-9]+(?=_)", scan.name)):
         return []
     places = (session, "anat"), (subject, "anat"), (subject, "ses-*/anat")
-    found = [sorted(root.glob(f"{anat}/{person[0]}_*white.surf.gii")) for root, anat in places]
-    return [[white for white in whites if white.name.endswith(WHITE)] for whites in found]
+    return [sorted(root.glob(f"{anat}/{person[0]}_*white.surf.gii")) for root, anat in places]
 
 
 def _from_fmriprep(white: Path, space: str | None) -> Anatomy | None:
     """None if the registration to fs_LR, or the transform to this space, is not beside it."""
-    if not (sphere := _registration(white)):
+    sphere, transform = _registration(white), _transform(white, space)
+    if not sphere or not (transform or space == "T1w"):
         return None
-    transform = None
-    if space != "T1w":
-        # ITK's transforms move points in the direction opposite to their name.
-        ending = f"_from-{space}_to-T1w_mode-image_xfm.h5"
-        if not (transform := _beside(white, ending)):
-            return None
     return Anatomy(_with_pial(white), (sphere, right_of(sphere)), transform)
 
 
+def _transform(white: Path, space: str | None) -> Path | None:
+    """ITK's transforms move points in the direction opposite to their name."""
+    if not space or space in white.name:
+        return None
+    return _beside(white, f"_from-{space}_to-T1w_mode-image_xfm.h5")
+
+
 def _registration(white: Path) -> Path | None:
+    if not white.name.endswith(WHITE):
+        return None
     endings = (f"_hemi-L_space-fsLR_desc-{kind}_sphere.surf.gii" for kind in REGISTRATIONS)
     return next(filter(None, (_beside(white, ending) for ending in endings)), None)
 
 
 def _beside(white: Path, ending: str) -> Path | None:
     """A link to a file that was not fetched counts, so that reading it asks for it."""
-    path = white.with_name(white.name.removesuffix(WHITE) + ending)
+    path = white.with_name(white.name.split("_hemi-L")[0] + ending)
     return path if path.is_symlink() or path.exists() else None
 
 
@@ -78,7 +81,7 @@ def _given(surfaces: Path, scan: Path, space: str | None) -> Anatomy:
     if "white" not in white.name:
         raise UserError(f"{white}: not named as a white surface. Give the left white one.")
     if not _registration(white):
-        return Anatomy(_with_pial(white))
+        return Anatomy(_with_pial(white), transform=_transform(white, space))
     if not (own := _from_fmriprep(white, space)):
         raise UserError(
             f"{scan}: is in {space or 'an unnamed'} space, and no transform from that to T1w lies "

@@ -57,7 +57,7 @@ def _check_mesh(path: Path, vertices: int) -> None:
         return
     if vertices not in FSAVERAGE or ANOTHER_MESH.search(path.name):
         raise UserError(
-            f"{path}: its mesh of {vertices:,} vertices is not fs_LR 32k or fsaverage, 5, 6 or 7. "
+            f"{path}: its mesh of {vertices:,} vertices is not fs_LR 32k or fsaverage (5, 6 or 7). "
             "Resample it with wb_command, or run fMRIPrep with `--cifti-output 91k`."
         )
     if vertices == max(FSAVERAGE) and not SAYS_FSAVERAGE.search(path.name):

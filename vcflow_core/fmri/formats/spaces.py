@@ -36,7 +36,8 @@ def named_space(path: Path) -> str | None:
 def space_of(path: Path, shape: tuple[int, ...], affine: np.ndarray) -> str | None:
     """None if neither the name nor the grid tells."""
     named, gridded = named_space(path), _template_of(shape, affine)
-    if named and gridded and named[:14] != gridded[:14]:  # the 2009 templates share their grid
+    # The 2009 templates share their grid.
+    if named and gridded and not named.startswith(gridded.removesuffix("cAsym")):
         raise UserError(
             f"{path}: is named as in {named} space, but lies on the grid of {gridded}. Correct its "
             "name, or give the file as it was before it was resampled."
