@@ -70,6 +70,11 @@ def test_one_lost_map_of_a_volume_spoils_no_other(tmp_path):
     np.testing.assert_allclose(read_betas(tmp_path / "a.nii", None).data, expected, rtol=1e-5)
 
 
+def test_a_file_that_another_loader_holds_open_is_read(tmp_path):
+    with h5py.File(path := hdf5(tmp_path)):
+        assert count_maps(path, None) == 3
+
+
 def test_bad_hdf5_is_refused_by_cause(tmp_path, monkeypatch):
     whole = hdf5(tmp_path)
     (tmp_path / "cut.hdf5").write_bytes(whole.read_bytes()[:-99])

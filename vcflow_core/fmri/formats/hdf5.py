@@ -44,7 +44,7 @@ class Hdf5:
             import h5py
         with (
             reading(self.path, "MOSAIC's betas", KeyError, AttributeError, RuntimeError),
-            h5py.File(self.path, locking=False) as file,  # cluster file systems may have no locks
+            h5py.File(self.path) as file,
         ):
             if not isinstance(betas := file.get("betas"), h5py.Group) or not len(betas):
                 raise UserError(

@@ -17,22 +17,19 @@ def check_transform(path: Path) -> None:
     with needing("spaces", path):
         import h5py
         import nitransforms  # noqa: F401
-    with reading(path, "an ITK transform"), h5py.File(path, locking=False) as file:
+    with reading(path, "an ITK transform"), h5py.File(path) as file:
         if len(file.get("TransformGroup", ())) < 2:
             raise UserError(f"{path}: holds no composite transform. Give fMRIPrep's own file.")
 
 
 def warp(path: Path, points: np.ndarray) -> np.ndarray:
     """Points (n, 3), in RAS mm, from the space of the transform's `to-` into that of `from-`."""
-    import h5py
     from nitransforms.io.base import TransformIOError
     from nitransforms.io.itk import ITKCompositeH5, ITKLinearTransform
     from nitransforms.nonlinear import DenseFieldTransform
 
     with reading(path, "an ITK transform", KeyError, TransformIOError):
-        with h5py.File(path, locking=False) as file:
-            steps = ITKCompositeH5.from_h5obj(file)
-        for step in reversed(steps):  # ITK applies the last one first
+        for step in reversed(ITKCompositeH5.from_filename(path)):  # ITK applies the last one first
             if isinstance(step, ITKLinearTransform):
                 points = apply_affine(step.to_ras(), points)
             else:
