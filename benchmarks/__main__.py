@@ -16,6 +16,9 @@ from vcflow_core.wiring.environment import reuse_memory
 BENCHMARKS = {
     "cifti": "cifti.run",
     "volume": "volume.run",
+    "fsaverage": "spaces.fsaverage",
+    "warped": "spaces.warped",
+    "overlap": "overlap.run",
     "targets": "targets.run",
     "training": "training.run",
     "scoring": "scoring.run",

@@ -32,7 +32,7 @@ CLIPS = np.random.default_rng(0).integers(256, size=(2, 4, 32, 32, 3), dtype=np.
     st.sampled_from(["mp4", "mkv"]),
 )
 def test_clips_show_what_was_on_screen_at_any_frame_rate(tmp_path_factory, gaps, start, kind):
-    times = np.cumsum([0, *gaps, 2100, 100, 100])
+    times = np.cumsum([0, *gaps, 2100, 2000, 100, 100])
     path = tmp_path_factory.mktemp("video") / f"a.{kind}"
     files.video(path, files.greys(10 * np.arange(len(times))), (start + times).tolist())
     clips = np.stack(list(cut_clips(path, 4, 16)))

@@ -48,12 +48,14 @@ def _workflow(command: str, arguments: Sequence[str]) -> None:
 
 
 def _runs(options: argparse.Namespace) -> None:
-    from vcflow_core.datasets import bids, cc2017
+    from vcflow_core.datasets import bids, cc2017, mosaic
     from vcflow_core.datasets.table import write_runs
 
     folder = options.folder
     if options.layout == "cc2017":
         runs, absent = cc2017.find_runs(folder)
+    elif options.layout == "mosaic":
+        runs, absent = mosaic.find_runs(folder, options.stimuli, options.events, options.split)
     else:
         derivatives = folder / "derivatives" / "fmriprep"
         runs, absent = bids.find_runs(
@@ -120,6 +122,20 @@ def _add_runs(parser: argparse.ArgumentParser) -> None:
     about = "the cc2017 data set, as it is published"
     cc2017 = layouts.add_parser("cc2017", help=about, description=f"Run table for {about}.")
     cc2017.add_argument("folder", type=Path, metavar="DIR", help="video_fmri_dataset")
+    about = "MOSAIC's single-trial betas"
+    add = layouts.add_parser(
+        "mosaic", help=about, description=f"Run table for {about}."
+    ).add_argument
+    add("folder", type=Path, metavar="DIR", help="holds the .hdf5 files")
+    add("--stimuli", type=Path, required=True, metavar="S", help="the images and videos shown")
+    add("--split", choices=("train", "test", "pretrain"), help="default: each trial's phase")
+    add(
+        "--events",
+        type=Path,
+        default="events",
+        metavar="E",
+        help="gets the trials; default: events",
+    )
     about = "BIDS events with fMRIPrep derivatives"
     add = layouts.add_parser("bids", help=about, description=f"Run table for {about}.").add_argument
     add("folder", type=Path, metavar="DIR", help="the raw BIDS data set")

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vcflow_core.datasets.events import Presentations, presentations
+from vcflow_core.datasets.events import Presentations, films_across_runs, presentations
 from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.viewings import Shown, Viewing, split_runs
 from vcflow_core.errors import UserError, refuse
 from vcflow_core.fmri.confounds import read_confounds
-from vcflow_core.fmri.formats.readers import scan_length
+from vcflow_core.fmri.formats.readers import count_maps, scan_length
 from vcflow_core.fmri.timing import check_span, covered
 from vcflow_core.settings import Fmri
 from vcflow_core.support.contents import Contents
@@ -50,6 +50,7 @@ def check_runs(
         [
             *known,
             *problems.values(),
+            *films_across_runs(list(good)),
             *_shared_scans(good, ids),
             *_heavy_losses(viewings, good),
             *_name_clashes(viewings),
@@ -70,6 +71,8 @@ def _open(run: Run, variants: Sequence[Fmri], problems: dict[str, str]) -> Opene
     with noting():
         shown = presentations(run)
     with noting():
+        if run.betas:
+            return _open_betas(run, shown)
         volumes, tr, shift = scan_length(run.bold, run.tr, run.surfaces)
         for columns in {tuple(fmri.confounds) for fmri in variants} if run.confounds else ():
             read_confounds(Path(str(run.confounds)), columns, volumes)
@@ -77,6 +80,16 @@ def _open(run: Run, variants: Sequence[Fmri], problems: dict[str, str]) -> Opene
             timing = volumes, tr, shown.times + shift, variants[0].lag_seconds
             return Opened(shown, covered(*timing), _why_not_covered(run, *timing))
     return None
+
+
+def _open_betas(run: Run, shown: Presentations | None) -> Opened | None:
+    maps = count_maps(run.bold, run.surfaces)
+    if shown and maps != shown.row_count:
+        raise UserError(
+            f"{run.bold}: has {maps} maps, and {run.events} has {shown.row_count} rows. Give one "
+            "row for each map, in order, with `n/a` for a map that shows nothing."
+        )
+    return shown and Opened(shown, np.ones(len(shown.rows), bool), "")
 
 
 def _why_not_covered(run: Run, volumes: int, tr: float, times: np.ndarray, lag: float) -> str:
@@ -105,14 +118,18 @@ def _shared_scans(opened: dict[Run, Opened], ids: dict[Path, str]) -> Iterator[s
                 f"{run.origin}: {run.bold} is the same scan as {first.bold}, which is "
                 f"{first.subject}'s ({first.origin}). Keep one of the two rows."
             )
-        elif run.subject == first.subject and _at_once(opened[first].shown, opened[run].shown):
+        elif run.subject == first.subject and _at_once(
+            opened[first].shown, opened[run].shown, run.betas
+        ):
             yield (
                 f"{run.origin}: takes the same volumes of {run.bold} as {first.origin} does of "
                 f"{first.bold}. Correct an `onset` or a `bold`, or delete one row."
             )
 
 
-def _at_once(ours: Presentations, theirs: Presentations) -> bool:
+def _at_once(ours: Presentations, theirs: Presentations, betas: bool) -> bool:
+    if betas:
+        return bool(np.isin(ours.rows, theirs.rows).any())
     starts = np.maximum.outer(ours.times[:, 0], theirs.times[:, 0])
     stops = np.minimum.outer(ours.times[:, 1], theirs.times[:, 1])
     return bool((stops - starts > SAME_MOMENT_SECONDS).any())

@@ -62,7 +62,7 @@ def prepare(
 ) -> Prepared:
     """`shown` (N, 2) has each clip's start and end, in seconds after the scan began.
 
-    In `excluded`, volumes are numbered from 0, and clips by their row in `shown`.
+    In `excluded`, volumes are numbered from 0, and clips by their place in `shown`.
     """
     times = shown + slice_time_shift(run.tr, run.start_time)
     within = _within_scan(run, times, how.lag_seconds)
@@ -84,6 +84,27 @@ def prepare(
     zscore_in_place(series, how.detrend_order, nuisance, bad)
     responses, rows = windows(series, times[usable], how.lag_seconds, how.window)
     return Prepared(series, usable, times[usable], responses, rows, excluded)
+
+
+def prepare_betas(run: Bold, maps: np.ndarray, how: Preparation) -> Prepared:
+    """`maps` (N,) numbers each showing's map. No lag, window or detrending applies to betas.
+
+    Each vertex is z-scored over the file, and a map stands at every lag of its window.
+    """
+    empty = ~np.isfinite(run.data).any(axis=1) | ~run.data.any(axis=1)
+    usable = ~empty[maps]
+    scored = extract_rois(run, how.areas, empty)
+    zscore_in_place(scored, 0, None, empty)
+    distinct, rows = np.unique(maps[usable], return_inverse=True)
+    lost = Excluded("clips", _where(~usable), "the map is empty", int((~usable).sum()))
+    return Prepared(
+        replace(scored, data=scored.data[:0]),
+        usable,
+        np.empty((0, 2)),
+        scored.data[distinct],
+        rows[:, None].repeat(2 * how.window + 1, axis=1),
+        [lost] if lost.clips else [],
+    )
 
 
 def clips_covered(run: Bold, onset: float, lag: float) -> int:

@@ -9,8 +9,8 @@ from torch import Tensor
 from vcflow_core.linear.path import TARGET_COMPONENTS, fit_window, reduced
 from vcflow_core.linear.ridge import Ridge, best_penalty, by_clip, main_axes, project, reader
 from vcflow_core.linear.statistics import target_statistics
-from vcflow_core.methods.fold import Fold, Responses
-from vcflow_core.methods.predictions import Predict
+from vcflow_core.methods.fold import Fold
+from vcflow_core.methods.predictions import Predict, Responses
 
 COMPONENTS = 2048  # of the responses; with no more samples than that, the ridge is exact
 WINDOW_COMPONENTS = 512

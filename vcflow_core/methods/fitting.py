@@ -12,8 +12,8 @@ import torch
 
 from vcflow_core.errors import UserError
 from vcflow_core.methods import baselines
-from vcflow_core.methods.fold import Fold, Responses
-from vcflow_core.methods.predictions import Method, Predict
+from vcflow_core.methods.fold import Fold
+from vcflow_core.methods.predictions import Method, Predict, Responses
 
 REQUIRED = ("embedding", "latents")
 Shapes = Mapping[str, tuple[int, ...]]

@@ -1,37 +1,18 @@
-"""What a method is given: responses, and for those that it learns from, their targets."""
+"""What a method learns from: the training subjects' responses, and their clips' targets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 
 from vcflow_core.datasets.samples import Samples, TrainingSet
 from vcflow_core.errors import UserError
 from vcflow_core.linear.statistics import target_statistics
+from vcflow_core.methods.predictions import Responses
 from vcflow_core.support.files import read_json
 from vcflow_core.support.store import Rows, Store, Table
-
-
-@dataclass(frozen=True)
-class Responses:
-    """To n clips, from one person. Each is z-scored, and the mean of its repeats."""
-
-    windows: np.ndarray  # (n, K, V), at each lag
-    repeats: np.ndarray  # (n,)
-
-    @classmethod
-    def of(cls, clips: Iterable[np.ndarray]) -> Self:
-        """From each clip's windows (repeats, K, V)."""
-        means, counts = zip(*((each.mean(axis=0), len(each)) for each in clips), strict=True)
-        return cls(np.stack(means), np.array(counts))
-
-    @property
-    def bold(self) -> np.ndarray:
-        """(n, V), at the lag itself."""
-        return self.windows[:, self.windows.shape[1] // 2]
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,37 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.methods.fold import Responses
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Store, writing
 
 BATCH = 256
 LISTED = 0.15  # the probability from which a concept is reported; the likeliest always is
+
+
+@dataclass(frozen=True)
+class Responses:
+    """To n clips, from one person. Each is z-scored, and the mean of its repeats."""
+
+    windows: np.ndarray  # (n, K, V), at each lag
+    repeats: np.ndarray  # (n,)
+
+    @classmethod
+    def of(cls, clips: Iterable[np.ndarray]) -> Self:
+        """From each clip's windows (repeats, K, V)."""
+        means, counts = zip(*((each.mean(axis=0), len(each)) for each in clips), strict=True)
+        return cls(np.stack(means), np.array(counts))
+
+    @property
+    def bold(self) -> np.ndarray:
+        """(n, V), at the lag itself."""
+        return self.windows[:, self.windows.shape[1] // 2]
+
+
 Predict = Callable[[Responses], Mapping[str, Any]]  # to the arrays above, and maybe `caption` (n,)
 
 

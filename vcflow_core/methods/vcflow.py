@@ -12,8 +12,7 @@ from tokenizers import Tokenizer
 
 from vcflow_core.fmri.averaging import trial_scale
 from vcflow_core.linear.calibration import calibrate
-from vcflow_core.methods.fold import Responses
-from vcflow_core.methods.predictions import Method
+from vcflow_core.methods.predictions import Method, Responses
 from vcflow_core.support.hardware import device, gpu_precision
 from vcflow_core.training.checkpoint import TEMPLATE, TOKENIZER
 from vcflow_core.training.fit_decoder import load_decoder

@@ -14,14 +14,14 @@ from vcflow_core.support.store import writing
 def run(
     predictions: Path,
     out: Path,
-    resume: Path,
-    part: int,
-    parts: int,
     vae_model: str,
-    diffusion: Diffusion | None,
-    seed: int,
-    batch: int,
-    compiled: bool,
+    diffusion: Diffusion | None = None,
+    seed: int = 0,
+    part: int = 0,
+    parts: int = 1,
+    batch: int = 4,
+    compiled: bool = False,
+    resume: Path | None = None,
 ) -> None:
     predicted = Predictions(predictions)
     generator = load_generator(vae_model, diffusion, seed, compiled)

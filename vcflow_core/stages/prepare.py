@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vcflow_core.datasets.events import presentations
+from vcflow_core.datasets.events import Presentations, presentations
+from vcflow_core.datasets.run import Run
 from vcflow_core.datasets.samples import MediaFile
 from vcflow_core.datasets.viewings import Viewing
-from vcflow_core.fmri.formats.readers import read_bold
-from vcflow_core.fmri.prepare import Preparation, prepare
+from vcflow_core.fmri.formats.readers import read_betas, read_bold
+from vcflow_core.fmri.prepare import Preparation, Prepared, prepare, prepare_betas
 from vcflow_core.stimuli.video import clip_count
 from vcflow_core.support.excluded import check_loss
 from vcflow_core.support.progress import track
@@ -18,41 +19,48 @@ from vcflow_core.support.store import writing
 
 
 def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewing]) -> None:
+    """The store names no scan and no folder, so that moving them changes nothing after it."""
     runs, causes = [], []
     wanted: set[tuple[str, int]] = set()
+    stored = unshown = 0
     with writing(out) as store:
-        stored = unshown = 0
         for viewing in track(viewings, "runs"):
-            row, shown = viewing.run, presentations(viewing.run)
+            shown = presentations(viewing.run)
             chosen, clips = viewing.select(shown.files, shown.numbers)
-            scan = read_bold(row.bold, row.tr, row.surfaces)
-            found = prepare(scan, shown.times[chosen], preparation, row.confounds)
-            store.append(
-                bold=found.responses,
-                window=stored + found.windows,
-                series=np.float16(found.series.data),
-            )
+            found = _prepare(viewing.run, shown, chosen, preparation)
+            store.append(bold=found.responses, window=stored + found.windows)
+            if volumes := len(found.series.data):
+                store.append(series=found.series.data.astype(np.float16))
             stored += len(found.responses)
+
             excluded = [*shown.excluded, *found.excluded]
             wanted |= set(clips)
             unshown += sum(each.clips for each in shown.excluded)
-            causes += [f"{row.bold}, {each}" for each in excluded if each.clips]
+            causes += [f"{viewing.run.bold}, {each}" for each in excluded if each.clips]
+            signs = np.packbits((found.series.data if volumes else found.responses) > 0)
             runs.append(
                 {
                     "clips": [clip for clip, ok in zip(clips, found.usable, strict=True) if ok],
                     "times": found.times.tolist(),
-                    "volumes": len(found.series.data),
-                    "digest": hashlib.sha256(np.packbits(found.series.data > 0)).hexdigest(),
+                    "volumes": volumes,
                     "tr": found.series.tr,
+                    "digest": hashlib.sha256(signs.tobytes()).hexdigest(),
                     "excluded": list(map(asdict, excluded)),
                 }
             )
         lost = unshown + len(wanted - {clip for each in runs for clip in each["clips"]})
         check_loss(subject, unshown + len(wanted), lost, causes)
-        files = {
-            MediaFile(file.path.name, file.id, file.path.stat().st_size, clip_count(file.path))
-            for viewing in viewings
-            for file in viewing.shown
-        }
-        described = list(map(asdict, sorted(files)))
-        store.attrs = {"subject": subject, "runs": runs, "files": described, "lost": lost}
+        store.attrs = {"subject": subject, "runs": runs, "files": _files(viewings), "lost": lost}
+
+
+def _prepare(row: Run, shown: Presentations, chosen: np.ndarray, how: Preparation) -> Prepared:
+    if row.betas:
+        return prepare_betas(read_betas(row.bold, row.surfaces), shown.rows[chosen], how)
+    scan = read_bold(row.bold, row.tr, row.surfaces)
+    return prepare(scan, shown.times[chosen], how, row.confounds)
+
+
+def _files(viewings: list[Viewing]) -> list[dict[str, object]]:
+    ids = {file.path: file.id for viewing in viewings for file in viewing.shown}
+    files = {MediaFile(p.name, id, p.stat().st_size, clip_count(p)) for p, id in ids.items()}
+    return list(map(asdict, sorted(files)))

@@ -22,6 +22,7 @@ class Needs:
 LIGHT = Needs()
 MODEL = Needs(24, minutes_per_gigabyte=30, torch=True, gpu=True)
 SLOW_MODEL = Needs(24, minutes_per_gigabyte=240, torch=True, gpu=True)
+SCORING = Needs(24, 1, 30, torch=True, gpu=True)
 TRAINING = Needs(48, minutes_per_gigabyte=3, torch=True, gpu=True, training=True)
 
 

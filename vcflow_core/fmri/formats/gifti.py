@@ -3,14 +3,14 @@
 import math
 import mmap
 import re
-import zlib
-from base64 import b64decode
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
 import numpy as np
+from isal import isal_zlib as zlib
+from pybase64 import b64decode
 
 from vcflow_core.errors import UserError, reading
 from vcflow_core.fmri.atlas import FSAVERAGE, HEMISPHERE, check_side

@@ -5,12 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from vcflow_core.errors import UserError
-from vcflow_core.fmri.formats.xcpd import outliers_of
 from vcflow_core.fmri.atlas import HEMISPHERE
 from vcflow_core.fmri.formats.anatomy import find_anatomy
 from vcflow_core.fmri.formats.gifti import Gifti
 from vcflow_core.fmri.formats.hemispheres import right_of
 from vcflow_core.fmri.formats.templates import sphere_files
+from vcflow_core.fmri.formats.xcpd import outliers_of
 
 EXTENSION = re.compile(
     r"(\.(dtseries|dscalar|func|shape))?\.(gii|mg[hz]|hdf5|h5|nii(\.gz)?)$", re.IGNORECASE

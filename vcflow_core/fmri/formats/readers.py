@@ -9,11 +9,11 @@ import numpy as np
 from vcflow_core.errors import UserError, missing, reading
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.formats.cifti import Cifti, is_cifti
-from vcflow_core.fmri.formats.xcpd import censored_volumes, with_gaps
-from vcflow_core.fmri.timing import slice_time_shift
 from vcflow_core.fmri.formats.hdf5 import Hdf5
 from vcflow_core.fmri.formats.names import EXTENSION, HDF5, PAIRS, sidecar_of
 from vcflow_core.fmri.formats.pair import Pair
+from vcflow_core.fmri.formats.xcpd import censored_volumes, with_gaps
+from vcflow_core.fmri.timing import slice_time_shift
 from vcflow_core.support.files import read_json
 
 TR_RANGE = (0.05, 10)  # seconds

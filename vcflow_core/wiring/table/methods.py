@@ -10,7 +10,7 @@ from vcflow_core.model.switches import backbone
 from vcflow_core.settings import BASELINES, Execution, Schedule
 from vcflow_core.wiring.job import Job, Task, Within, intermediate, labelled
 from vcflow_core.wiring.plan import Learners, People, Plan
-from vcflow_core.wiring.resources import MODEL, SLOW_MODEL, TRAINING, Needs
+from vcflow_core.wiring.resources import MODEL, SCORING, SLOW_MODEL, TRAINING, Needs
 from vcflow_core.wiring.table import data
 from vcflow_core.wiring.table.data import people_label, targets, weights
 
@@ -163,11 +163,15 @@ def predictions(plan: Plan, subject: str, baseline: str | None = None) -> Job | 
     )
 
 
+def baselines(plan: Plan, subject: str) -> dict[str, Job | Within]:
+    return {name: predictions(plan, subject, name) for name in BASELINES}
+
+
 @intermediate("folds", SLOW_MODEL)
-def generate(plan: Plan, subject: str, baseline: str | None, part: int, parts: int) -> Task:
+def generate(plan: Plan, subject: str, part: int) -> Task:
     """Turn a share of the predictions into frames."""
     settings = plan.settings
-    diffusion = None if baseline else settings.generation.chosen
+    diffusion, parts = settings.generation.chosen, settings.generation.jobs
     return Task(
         labelled(subject),
         {
@@ -177,20 +181,17 @@ def generate(plan: Plan, subject: str, baseline: str | None, part: int, parts: i
             "part": part,
             "parts": parts,
         },
-        {"predictions": predictions(plan, subject, baseline)},
+        {"predictions": predictions(plan, subject)},
         {"batch": settings.hardware.generation_batch, "compiled": settings.hardware.compile},
-        needs=weights(plan, "vae", *(GENERATOR if diffusion else ())),
+        needs=weights(plan, "vae", *GENERATOR),
         passes=1 / parts,
     )
 
 
-def decoded(plan: Plan, subject: str, baseline: str | None = None) -> dict[str, object]:
-    """The predictions and their frames. A baseline beside the method gets the blurry video."""
-    parts = 1 if baseline else plan.settings.generation.jobs
-    return {
-        "predictions": predictions(plan, subject, baseline),
-        "generated": [generate(plan, subject, baseline, part, parts) for part in range(parts)],
-    }
+def decoded(plan: Plan, subject: str) -> dict[str, object]:
+    """The predictions and their frames."""
+    parts = [generate(plan, subject, part) for part in range(plan.settings.generation.jobs)]
+    return {"predictions": predictions(plan, subject), "generated": parts}
 
 
 @intermediate("folds", Needs(8, torch=True))
@@ -200,24 +201,35 @@ def score_retrieval(plan: Plan, subject: str) -> Task:
         labelled(subject),
         inputs={
             "predictions": predictions(plan, subject),
-            "baselines": {name: predictions(plan, subject, name) for name in BASELINES},
+            "baselines": baselines(plan, subject),
             "clip": targets(data.cache_clip, plan, [subject], "test"),
         },
     )
 
 
-@intermediate("folds", Needs(24, 1, 10, torch=True, gpu=True))
-def score_frames(plan: Plan, subject: str, baseline: str | None) -> Task:
+def _truth(plan: Plan, subject: str) -> dict[str, list[Job]]:
+    return {
+        "clips": targets(data.cut_clips, plan, [subject], "test"),
+        "truth": targets(data.cache_truth, plan, [subject], "test"),
+    }
+
+
+@intermediate("folds", SCORING)
+def score_frames(plan: Plan, subject: str) -> Task:
     """Score the decoded frames, captions, concepts and masks."""
-    labelling = (baseline or plan.settings.method) not in BASELINES
+    inputs = {**decoded(plan, subject), **_truth(plan, subject)}
+    if plan.settings.method not in BASELINES:
+        inputs["labels"] = targets(data.label_clips, plan, [subject], "test")
+    settings = {"evaluation": plan.settings.evaluation}
+    return Task(labelled(subject), settings, inputs, needs=weights(plan, *data.JUDGES))
+
+
+@intermediate("folds", SCORING)
+def score_baselines(plan: Plan, subject: str) -> Task:
+    """Score the blurry video of each baseline."""
     return Task(
         labelled(subject),
-        {"evaluation": plan.settings.evaluation},
-        {
-            **decoded(plan, subject, baseline),
-            "clips": targets(data.cut_clips, plan, [subject], "test"),
-            "truth": targets(data.cache_truth, plan, [subject], "test"),
-            "labels": targets(data.label_clips, plan, [subject], "test") if labelling else None,
-        },
-        needs=weights(plan, *data.JUDGES),
+        {"vae_model": plan.settings.targets.vae.model, "evaluation": plan.settings.evaluation},
+        {"predictions": baselines(plan, subject), **_truth(plan, subject)},
+        needs=weights(plan, "vae", *data.JUDGES),
     )

@@ -4,11 +4,10 @@ from typing import Any
 
 from vcflow_core.config import SHARED
 from vcflow_core.errors import UserError
-from vcflow_core.settings import BASELINES
 from vcflow_core.wiring.job import Job, Stage, Task, Within, leaves, result
 from vcflow_core.wiring.models import Model
 from vcflow_core.wiring.plan import Plan
-from vcflow_core.wiring.resources import Needs
+from vcflow_core.wiring.resources import SCORING, Needs
 from vcflow_core.wiring.table import data, methods
 from vcflow_core.wiring.table.data import targets
 
@@ -137,7 +136,7 @@ def evaluate(plan: Plan, subject: str) -> Task:
     }
     inputs = {
         "predictions": methods.predictions(plan, subject),
-        "frames": methods.score_frames(plan, subject, None),
+        "frames": methods.score_frames(plan, subject),
         "embeddings": methods.score_retrieval(plan, subject),
         "excluded": list_excluded(plan, subject),
     }
@@ -167,12 +166,12 @@ def _models(plan: Plan, inputs: dict[str, Any]) -> dict[str, Model]:
 @result(out=f"{FOLD}/baselines.json")
 def export_baselines(plan: Plan, subject: str) -> Task:
     """Write the scores of the baselines' frames."""
-    scores = {name: methods.score_frames(plan, subject, name) for name in BASELINES}
+    scores = methods.score_baselines(plan, subject)
     beside = [export_retrieval(plan, subject)]
     return _task(plan, subject, {}, inputs={"scores": scores}, needs=beside)
 
 
-@result(Needs(24, 1, 10, torch=True, gpu=True), out=f"{FOLD}/figures/")
+@result(SCORING, out=f"{FOLD}/figures/")
 def map_cortex(plan: Plan, subject: str) -> Task:
     """Draw the streams on the cortex, and the subjects before and after SARA."""
     study, own = plan.study, methods.test_samples(plan, subject)
