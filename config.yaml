@@ -113,18 +113,27 @@ generation:
   diffusion:
     base: stable-diffusion-v1-5/stable-diffusion-v1-5
     motion: guoyww/animatediff-motion-adapter-v1-5-3
+    # The domain adapter that `motion` was trained with, or another LoRA in its layout, or null.
+    lora: {model: guoyww/animatediff, file: v3_sd15_adapter.ckpt}
+    lora_scale: 1.0
     control: guoyww/animatediff-sparsectrl-rgb
+    motion_norm: frame  # GroupNorm in `motion` and `control`, as trained; or clip, as in diffusers
     # Turns a CLIP embedding into a picture; it must belong to targets.clip.model.
     image_prompt: {model: h94/IP-Adapter, file: models/ip-adapter_sd15_vit-G.safetensors}
     lightning:
       model: ByteDance/AnimateDiff-Lightning
       file: animatediff_lightning_4step_diffusers.safetensors
-    sampler: ddim  # or lightning, which takes the place of `motion` and uses no guidance
+    sampler: ddim  # or lightning, which takes the place of `motion` and `lora`, without guidance
     steps: 25
+    spacing: leading  # of DDIM's timesteps; or linspace, whose last step does nothing
     lightning_steps: 4
     guidance: 8.5
     strength: 0.7  # the share of the steps that run: 0 keeps the blurry video, 1 all but drowns it
-    negative_prompt: ""
+    lightning_strength: 1.0  # lightning's own: 0.75 runs 3 of its 4 steps; null for `strength`
+    negative_prompt: >-  # what guidance steers away from
+      illustration, painting, cartoon, anime, computer graphics, lettering, watermark, badly
+      framed, out of focus, poor quality, compression artifacts, repeated subject, distorted face,
+      distorted hands, malformed body, wrong number of limbs or fingers
     frames: 16  # of each 2 s clip
     image_size: 512  # of the control image, before it is scaled to the video
     image_steps: 25

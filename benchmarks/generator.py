@@ -2,13 +2,22 @@
 
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import diffusers
+import numpy as np
 import torch
 import transformers
 from safetensors.torch import save_file
 from tokenizers.pre_tokenizers import ByteLevel
 from torch import Tensor
+from torch.utils.flop_counter import FlopCounterMode
+
+from vcflow_core.config import load_settings
+from vcflow_core.generation.diffusion import DiffusionGenerator, video_schedule
+from vcflow_core.generation.networks import Networks, video_scheduler
+from vcflow_core.settings import Diffusion
+from vcflow_core.stimuli.vae import Vae
 
 SD_SCHEDULE = {
     "beta_start": 0.00085,
@@ -87,6 +96,19 @@ def ip_adapter_weights(unet: Any, embedding: int) -> dict[str, Tensor]:
     return weights
 
 
+def lora_weights(unet: Any, rank: int = 2) -> dict[str, Tensor]:
+    """With the names of AnimateDiff's domain adapter: every projection of every attention layer."""
+    weights = {}
+    for name in unet.attn_processors:
+        layer = unet.get_submodule(name.removesuffix(".processor"))
+        linear = {"q": layer.to_q, "k": layer.to_k, "v": layer.to_v, "out": layer.to_out[0]}
+        for part, projection in linear.items():
+            outputs, inputs = projection.weight.shape
+            weights[f"{name}.to_{part}_lora.down.weight"] = torch.randn(rank, inputs) / inputs**0.5
+            weights[f"{name}.to_{part}_lora.up.weight"] = torch.randn(outputs, rank) / 4
+    return weights
+
+
 def random_networks(sizes: dict[str, Any]) -> dict[str, Any]:
     """By the folder that each is saved in."""
     torch.manual_seed(0)
@@ -127,10 +149,67 @@ def save_generator(root: Path, sizes: dict[str, Any]) -> dict[str, Any]:
     for name, weights in files.items():
         (root / name).parent.mkdir(parents=True)
         save_file(weights, root / name)
+    (root / "lora").mkdir()
+    torch.save(lora_weights(networks["sd/unet"]), root / "lora/v3_sd15_adapter.ckpt")
     return {
         "base": str(root / "sd"),
         "motion": str(root / "motion"),
+        "lora": {"model": str(root / "lora")},
         "control": str(root / "control"),
         "image_prompt": {"model": str(root / "ip")},
         "lightning": {"model": str(root / "lightning")},
     }
+
+
+def meta_generator(wanted: Diffusion) -> DiffusionGenerator:
+    """At full size on the meta device, which has shapes and no numbers."""
+    with torch.device("meta"):
+        unet, text, tokenizer, _, motion, control, autoencoder = random_networks(FULL).values()
+        adapter: dict[str, dict[str, Tensor]] = {"image_proj": {}, "ip_adapter": {}}
+        for name, weights in ip_adapter_weights(unet, FULL["embedding"]).items():
+            part, _, rest = name.partition(".")
+            adapter[part][rest] = weights
+        unet._load_ip_adapter_weights([adapter], low_cpu_mem_usage=False)
+        video_unet = diffusers.UNetMotionModel.from_unet2d(unet, motion)
+    with (
+        patch("vcflow_core.stimuli.vae.load_model", return_value=autoencoder),
+        patch("vcflow_core.stimuli.vae.use_winograd"),  # which only a CPU uses
+    ):
+        vae = Vae("meta")
+    schedulers = diffusers.DDIMScheduler(), video_scheduler(SD_SCHEDULE, wanted)
+    networks = Networks(tokenizer, text, unet, video_unet, control, *schedulers)
+    return DiffusionGenerator(networks, vae, wanted, 0)
+
+
+def meta_clips(generate: DiffusionGenerator, clips: int, masked: bool = True) -> Any:
+    """Its pixels (clips, frames, 3, H, W), from predictions of the `paper` preset's shapes."""
+    shapes = {"latents": (4, 32, 32), "image": (FULL["embedding"],), "mask": (64, 64)}
+    predicted = {name: np.zeros((clips, 6, *shape), np.float32) for name, shape in shapes.items()}
+    if not masked:
+        del predicted["mask"]
+    with patch("vcflow_core.generation.diffusion.to_frames", lambda pixels: pixels):
+        return generate(predicted, ["a cat"] * clips, range(clips))
+
+
+def operations(wanted: Diffusion, masked: bool = True) -> dict[str, float]:
+    """The TFLOP of one clip, by network. One step is counted, as all steps cost the same."""
+    one_step = {"sampler": "ddim", "steps": 1, "strength": 1, "image_steps": 1}
+    generate = meta_generator(wanted.model_copy(update=one_step))
+    steps, strength, generate.guidance = video_schedule(wanted)
+    with FlopCounterMode(display=False) as counter:
+        meta_clips(generate, 1, masked)
+    repeats = dict.fromkeys(["UNetMotionModel", "SparseControlNetModel"], round(steps * strength))
+    repeats["UNet2DConditionModel"] = wanted.image_steps
+    return {
+        name: repeats.get(name, 1) * sum(counts.values()) / 1e12
+        for name, counts in counter.get_flop_counts().items()
+        if "." not in name and name != "Global"
+    }
+
+
+if __name__ == "__main__":
+    for sampler in ("ddim", "lightning"):
+        settings = load_settings({"generation": {"diffusion": {"sampler": sampler}}})
+        found = operations(settings.generation.diffusion)
+        parts = ", ".join(f"{name} {count:.1f}" for name, count in found.items() if count > 0.05)
+        print(f"{sampler}: {sum(found.values()):.1f} TFLOP a clip ({parts})")

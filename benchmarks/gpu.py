@@ -94,6 +94,7 @@ def _compare(
         image = images[:1, None].to(ours.dtype)
         made = pipeline(
             captions[0],
+            negative_prompt=ours.wanted.negative_prompt,
             height=side,
             width=side,
             num_frames=frames,

@@ -1,17 +1,23 @@
+from pathlib import Path
+
 import diffusers
 import numpy as np
 import pytest
 import tiny
 import torch
+from diffusers.models.unets.unet_motion_model import AnimateDiffTransformer3D
+from safetensors.torch import save_file
 
-from benchmarks.generator import FULL, SD_SCHEDULE, ip_adapter_weights, random_networks
-from vcflow_core.api import UserError
+from benchmarks.generator import SD_SCHEDULE, meta_clips, meta_generator
 from vcflow_core.config import load_settings
+from vcflow_core.errors import UserError
 from vcflow_core.generation.diffusion import DiffusionGenerator
 from vcflow_core.generation.generators import load_generator
-from vcflow_core.generation.networks import Networks, video_scheduler
-from vcflow_core.generation.sampler import noised_start
-from vcflow_core.stimuli.vae import Vae
+from vcflow_core.generation.lora import merge_lora
+from vcflow_core.generation.networks import load_networks, video_scheduler
+from vcflow_core.generation.sampler import denoise, noised_start
+from vcflow_core.settings import Diffusion
+from vcflow_core.stimuli.pixels import to_frames
 from vcflow_core.support.resume import kept, resumable
 
 RANDOM = np.random.default_rng(0)
@@ -21,6 +27,8 @@ PREDICTED = {
     "mask": RANDOM.random((3, 4, 8, 8), np.float32),
 }
 CAPTIONS = ["a cat", "a dog", "the sea"]
+ATTENTION = "mid_block.attentions.0.transformer_blocks.0.attn2"
+QUERY = f"{ATTENTION}.to_q.weight"
 
 
 @pytest.fixture(autouse=True)
@@ -60,6 +68,7 @@ def test_the_loop_matches_diffusers_own_pipeline(settings, monkeypatch, sampler)
     )
     expected = pipeline(
         "a cat",
+        negative_prompt=ours.wanted.negative_prompt,
         height=32,
         width=32,
         num_frames=8,
@@ -99,6 +108,7 @@ def test_the_control_image_matches_diffusers_ip_adapter_pipeline(settings):
     )
     expected = pipeline(
         "a cat",
+        negative_prompt=wanted.negative_prompt,
         num_inference_steps=wanted.image_steps,
         guidance_scale=wanted.guidance,
         height=32,
@@ -107,7 +117,7 @@ def test_the_control_image_matches_diffusers_ip_adapter_pipeline(settings):
         ip_adapter_image_embeds=[torch.cat([0 * image, image])],
         output_type="pt",
     ).images
-    found = ours.unclip(image[0], ours.embed_prompts(["a cat"]), [[7]])
+    found = ours.vae.decode(ours.unclip(image[0], ours.embed_prompts(["a cat"]), [[7]]))
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-3)
 
 
@@ -130,14 +140,15 @@ def test_each_input_changes_the_video(settings):
 
 
 @pytest.mark.parametrize("sampler", ["ddim", "lightning"])
-def test_strength_sets_how_much_of_the_blurry_video_survives(sampler):
-    scheduler, shares = video_scheduler(SD_SCHEDULE, sampler), []
+def test_strength_sets_how_much_of_the_blurry_video_survives(settings, sampler):
+    wanted = settings.generation.diffusion.model_copy(update={"sampler": sampler})
+    scheduler, shares = video_scheduler(SD_SCHEDULE, wanted), []
     for strength, steps in ((0, 0), (0.25, 5), (0.7, 14), (1, 20)):
         (signal, noise), timesteps = noised_start(scheduler, 20, strength, *torch.eye(2))
         assert len(timesteps) == steps
         shares.append(float(signal / torch.hypot(signal, noise)))
     assert shares == sorted(shares, reverse=True)
-    assert (shares[0], shares[2] > 0.18, shares[3] < 0.05) == (1, True, True)
+    assert (shares[0], shares[2] > 0.18, shares[3] < 0.06) == (1, True, True)
 
 
 def test_an_image_prompt_for_another_clip_is_refused(settings):
@@ -145,33 +156,148 @@ def test_an_image_prompt_for_another_clip_is_refused(settings):
         one(generator(settings), image=PREDICTED["image"][..., :5])
 
 
-def test_the_full_size_generator_has_the_right_shapes_on_the_meta_device(settings, monkeypatch):
+def test_the_full_size_generator_has_the_right_shapes_on_the_meta_device():
     wanted = load_settings({"preset": "paper"}).generation.diffusion
-    wanted = wanted.model_copy(update={"steps": 1, "strength": 1, "image_steps": 1})
-    vae = Vae(settings.targets.vae.model)
-    schedulers = diffusers.DDIMScheduler(), video_scheduler(SD_SCHEDULE, "ddim")
-    with torch.device("meta"):
-        unet, text, tokenizer, _, motion, control, vae.model = random_networks(FULL).values()
-        assert round(unet.num_parameters() / 1e6) == 860  # Stable Diffusion 1.5
-        adapter = {"image_proj": {}, "ip_adapter": {}}
-        for name, weights in ip_adapter_weights(unet, 1280).items():
-            adapter[name.partition(".")[0]][name.partition(".")[2]] = weights
-        unet._load_ip_adapter_weights([adapter], low_cpu_mem_usage=False)
-        video_unet = diffusers.UNetMotionModel.from_unet2d(unet, motion)
-    monkeypatch.setattr("vcflow_core.generation.diffusion.to_frames", lambda pixels: pixels)
-    networks = Networks(tokenizer, text, unet, video_unet, control, *schedulers)
-    shapes = {"latents": (2, 6, 4, 32, 32), "image": (2, 6, 1280), "mask": (2, 6, 64, 64)}
-    predicted = {name: np.zeros(shape, np.float32) for name, shape in shapes.items()}
-    assert DiffusionGenerator(networks, vae, wanted, 0)(predicted, CAPTIONS[:2], [0, 1]).shape == (
-        2,
-        16,
-        3,
-        256,
-        256,
+    generate = meta_generator(
+        wanted.model_copy(update={"steps": 1, "strength": 1, "image_steps": 1})
     )
-    assert (
-        2 * sum(m.num_parameters() for m in (text, unet, video_unet, control, vae.model)) < 6e9
-    )  # half precision
+    assert meta_clips(generate, 2).shape == (2, 16, 3, 256, 256)
+    nets = generate.networks
+    assert round(nets.image_unet.num_parameters() / 1e6) == 860 + 23  # SD 1.5 and its IP-Adapter
+    models = nets.text_encoder, nets.image_unet, nets.video_unet, nets.controlnet
+    assert 2 * sum(m.num_parameters() for m in (*models, generate.vae.model)) < 6e9  # float16
+
+
+def inputs_of(layer):
+    """A list that gains the layer's positional arguments at each call."""
+    calls = []
+    layer.register_forward_pre_hook(lambda _, arguments: calls.append(arguments))
+    return calls
+
+
+def test_prompts_are_projected_once_for_each_clip(settings):
+    generate = generator(settings)
+    nets = generate.networks
+    layers = [
+        network.mid_block.attentions[0].transformer_blocks[0].attn2
+        for network in (nets.controlnet, nets.image_unet, nets.video_unet)
+    ]
+    projections = [*(layer.to_k for layer in layers), layers[-1].processor.to_v_ip[0]]
+    seen = [inputs_of(projection) for projection in projections]
+    one(generate)
+    assert [[len(tokens) for (tokens,) in calls] for calls in seen] == [[2]] * 4  # with guidance
+
+
+def test_without_a_mask_only_the_video_passes_through_the_vae(settings):
+    generate = generator(settings, strength=0, frames=4)
+    encoded, decoded = inputs_of(generate.vae.model.encoder), inputs_of(generate.vae.model.decoder)
+    video = generate({n: PREDICTED[n][:1] for n in ("latents", "image")}, ["a cat"], [0])
+    assert (len(encoded), len(decoded)) == (0, 1)
+    blurry = generate.vae.decode(torch.tensor(PREDICTED["latents"][0]))
+    np.testing.assert_array_equal(video[0], to_frames(blurry))
+
+
+def test_lightning_runs_its_four_distilled_steps(settings):
+    generate = generator(settings, sampler="lightning")
+    calls = inputs_of(generate.networks.video_unet)
+    one(generate)
+    assert [int(step) for _, step, _ in calls] == [999, 749, 499, 249]
+
+
+def test_ddim_removes_all_the_noise_and_some_at_its_last_step(settings):
+    scheduler = video_scheduler(SD_SCHEDULE, settings.generation.diffusion)
+    clean, noise = torch.eye(2)
+    noisy, timesteps = noised_start(scheduler, 25, 1, clean, noise)
+    assert timesteps[[0, -1]].tolist() == [961, 1]
+    before_last = denoise(lambda *_: noise, scheduler, noisy, timesteps[:-1], 1)
+    assert before_last[1] > 0.04
+    torch.testing.assert_close(denoise(lambda *_: noise, scheduler, noisy, timesteps, 1), clean)
+
+
+def animatediff_motion(module, video):
+    """A motion module as AnimateDiff trains it, on one clip (frames, channels, h, w)."""
+    norm = next(each for each in module.modules() if isinstance(each, torch.nn.GroupNorm))
+    groups = video.reshape(len(video), norm.num_groups, -1)
+    variance, mean = torch.var_mean(groups, dim=2, correction=0, keepdim=True)
+    standard = ((groups - mean) / (variance + 1e-6).sqrt()).reshape(video.shape)
+    by_pixel = standard.flatten(2).permute(2, 0, 1)  # each pixel attends across frames
+    tokens = module.proj_in(by_pixel * norm.weight + norm.bias)
+    for block in module.transformer_blocks:
+        tokens = block(tokens)
+    return video + module.proj_out(tokens).permute(1, 2, 0).reshape(video.shape)
+
+
+def normalises_by_frame(network):
+    """For each of its motion modules, whether it agrees with AnimateDiff's."""
+    agree = set()
+    for module in network.modules():
+        if isinstance(module, AnimateDiffTransformer3D):
+            clips = torch.randn(2, 3, module.in_channels, 2, 4) * torch.rand(2, 3, 1, 1, 1).add(0.1)
+            found = module(clips.flatten(0, 1), num_frames=3)
+            expected = torch.cat([animatediff_motion(module, clip) for clip in clips])
+            agree.add(torch.allclose(found, expected, atol=1e-4))
+    return agree
+
+
+@pytest.mark.parametrize(("sampler", "by_frame"), [("ddim", True), ("lightning", False)])
+def test_motion_modules_normalise_as_they_were_trained(settings, sampler, by_frame):
+    nets = generator(settings, sampler=sampler).networks
+    assert normalises_by_frame(nets.video_unet) == {by_frame}
+    assert normalises_by_frame(nets.controlnet) == {True}
+
+
+def test_a_model_folder_without_the_newer_settings_keeps_its_generator(settings):
+    newer = {"lora", "lora_scale", "motion_norm", "spacing", "lightning_strength"}
+    wanted = Diffusion(**settings.generation.diffusion.model_dump(exclude=newer))
+    nets = load_networks(wanted)
+    assert normalises_by_frame(nets.video_unet) | normalises_by_frame(nets.controlnet) == {False}
+    nets.video_scheduler.set_timesteps(4)
+    assert nets.video_scheduler.timesteps.tolist() == [999, 666, 333, 0]
+    assert torch.equal(*(u.get_parameter(QUERY) for u in (nets.video_unet, nets.image_unet)))
+    lightning = wanted.model_copy(update={"sampler": "lightning"})
+    assert DiffusionGenerator(nets, None, lightning, 0).strength == wanted.strength
+
+
+def test_a_lora_changes_the_video_unet_alone_and_not_lightning(settings):
+    wanted = settings.generation.diffusion
+    lora = torch.load(Path(wanted.lora.model) / wanted.lora.file)
+    nets = generator(settings, lora_scale=0.5).networks
+    for layer, stored in (("to_q", "to_q_lora"), ("to_out.0", "to_out_lora")):
+        down, up = (lora[f"{ATTENTION}.processor.{stored}.{n}.weight"] for n in ("down", "up"))
+        plain, adapted = (
+            unet.get_submodule(f"{ATTENTION}.{layer}")
+            for unet in (nets.image_unet, nets.video_unet)
+        )
+        tokens = torch.randn(5, plain.in_features)
+        torch.testing.assert_close(adapted(tokens), plain(tokens) + 0.5 * tokens @ down.T @ up.T)
+    lightning = generator(settings, sampler="lightning").networks.video_unet
+    assert torch.equal(*(u.get_parameter(QUERY) for u in (lightning, nets.image_unet)))
+
+
+def test_a_lora_is_merged_whole_or_refused(tmp_path):
+    layer = torch.nn.ModuleDict({"to_q": torch.nn.Linear(3, 3)})
+    unet = torch.nn.ModuleDict({"a": layer}).requires_grad_(False)
+    down, up = (f"unet.a.processor.to_q_lora.{part}.weight" for part in ("down", "up"))
+    good, before = {down: torch.ones(2, 3), up: torch.ones(3, 2)}, layer.to_q.weight.clone()
+    save_file(good, tmp_path / "good.safetensors")
+    torch.save({"state_dict": good | {"animatediff_config": ""}}, tmp_path / "good.ckpt")
+    for name in ("good.safetensors", "good.ckpt"):
+        merge_lora(unet, tmp_path / name, 1)
+    torch.testing.assert_close(layer.to_q.weight, before + 4)
+
+    bad = {
+        "empty": {},
+        "half": {down: good[down]},
+        "narrow": good | {up: torch.ones(1, 2)},
+        "other_unet": {key.replace(".a.", ".b."): value for key, value in good.items()},
+        "other_layout": {"lora_unet_a_to_q.alpha": torch.ones(())},
+    }
+    for name, state in bad.items():
+        torch.save(state, tmp_path / name)
+    (tmp_path / "text").write_text("version https://git-lfs")
+    for name in [*bad, "text"]:
+        with pytest.raises(UserError, match=f"{name}: .*LoRA"):
+            merge_lora(unet, tmp_path / name, 1)
 
 
 def test_finished_batches_are_kept_only_for_the_same_job(tmp_path):

@@ -273,17 +273,23 @@ class Diffusion(Section):
     image_prompt: WeightsFile
     lightning: WeightsFile
     sampler: Literal["ddim", "lightning"]
-    steps: PositiveInt
+    steps: Annotated[int, Field(ge=1, lt=1000)]
     lightning_steps: PositiveInt
     guidance: Annotated[float, Field(ge=1)]
     strength: Share
     negative_prompt: str
     frames: Annotated[int, Field(ge=2, le=32)]
     image_size: Pixels
-    image_steps: PositiveInt
+    image_steps: Annotated[int, Field(ge=1, lt=1000)]
     image_prompt_scale: NonNegativeFloat
     control_scale: NonNegativeFloat
     control_frames: list[NonNegativeInt]
+    # These defaults are for model folders that predate the settings, and keep their videos.
+    lora: WeightsFile | None = None
+    lora_scale: NonNegativeFloat = 1.0
+    motion_norm: Literal["frame", "clip"] = "clip"
+    spacing: Literal["leading", "linspace"] = "linspace"
+    lightning_strength: Share | None = None
 
 
 class Generation(Section):

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from vcflow_core.errors import UserError
+from vcflow_core.generation.attention import fixed_prompts
 from vcflow_core.generation.networks import Networks
 from vcflow_core.generation.sampler import denoise, noised_start, seeded_noise, with_unconditional
 from vcflow_core.settings import Diffusion
@@ -26,9 +27,7 @@ class DiffusionGenerator:
     def __init__(self, networks: Networks, vae: Vae, wanted: Diffusion, seed: int) -> None:
         self.networks, self.vae, self.wanted, self.seed = networks, vae, wanted, seed
         self.dtype = networks.video_unet.dtype
-        lightning = wanted.sampler == "lightning"
-        self.steps = wanted.lightning_steps if lightning else wanted.steps
-        self.guidance = 1.0 if lightning else wanted.guidance
+        self.steps, self.strength, self.guidance = video_schedule(wanted)
         self.no_prompt = self.embed_prompts([wanted.negative_prompt])
 
     @torch.no_grad()
@@ -37,26 +36,25 @@ class DiffusionGenerator:
     ) -> np.ndarray:
         """uint8 (B, frames, H, W, 3). A clip's noise depends on its number, not on its batch."""
         device, wanted = self.no_prompt.device, self.wanted
-        latents, images = (
-            torch.as_tensor(predicted[n], device=device) for n in ("latents", "image")
-        )
-        blurry, prompts = self._pixels(latents), self.embed_prompts(captions)
+        blurry = torch.as_tensor(predicted["latents"], device=device).float()
+        images = torch.as_tensor(predicted["image"], device=device)
+        mask = predicted.get("mask")
+        prompts = self.embed_prompts(captions)
         frames, size = blurry.shape[1], blurry.shape[-2:]
-        emphasis = _emphasis(predicted.get("mask"), blurry)
 
-        key, chosen = key_frame(frames), sorted({key_frame(frames), *wanted.control_frames})
-        controls = [
-            resize(self.unclip(images[:, f], prompts, [(self.seed, n, 1) for n in numbers]), size)
-            for f in chosen
-        ]
-        control = self._latents(torch.stack(controls, dim=1) * emphasis[:, chosen])
-        start = _stretched(self._latents(blurry * emphasis), wanted.frames)
+        key = key_frame(frames)
+        chosen = sorted({key, *wanted.control_frames})
+        seeds = [(self.seed, n, 1) for n in numbers]
+        control = torch.stack([self.unclip(images[:, f], prompts, seeds) for f in chosen], dim=1)
+        control = self._emphasised(control, None if mask is None else mask[:, chosen], size)
+        places = frames_on_screen(wanted.frames, frames)[chosen].tolist()
+
+        start = _stretched(self._emphasised(blurry, mask, size), wanted.frames)
         noise = seeded_noise([(self.seed, n, 0) for n in numbers], start.shape[1:], start)
         scheduler = self.networks.video_scheduler
-        noisy, timesteps = noised_start(scheduler, self.steps, wanted.strength, start, noise)
-        places = frames_on_screen(wanted.frames, frames)[chosen].tolist()
+        noisy, timesteps = noised_start(scheduler, self.steps, self.strength, start, noise)
         video = self.animate(noisy, timesteps, prompts, images[:, key], control, places)
-        return to_frames(self._pixels(video))
+        return to_frames(torch.stack([self.vae.decode(clip) for clip in video]))
 
     def embed_prompts(self, captions: Sequence[str]) -> Tensor:
         encoder = self.networks.text_encoder
@@ -69,7 +67,7 @@ class DiffusionGenerator:
 
     def _conditions(
         self, prompts: Tensor, images: Tensor, guidance: float
-    ) -> tuple[Tensor, dict[str, list[Tensor]]]:
+    ) -> tuple[Tensor, Tensor]:
         """The text and the IP-Adapter's input, as the UNets take them."""
         projection = self.networks.image_unet.encoder_hid_proj.image_projection_layers[0]
         if (expected := projection.image_embeds.in_features) != images.shape[-1]:
@@ -79,24 +77,26 @@ class DiffusionGenerator:
                 "to targets.clip.model."
             )
         images = images[:, None].to(self.dtype)
-        return with_unconditional(prompts, self.no_prompt, guidance), {
-            "image_embeds": [with_unconditional(images, torch.zeros_like(images), guidance)]
-        }
+        text = with_unconditional(prompts, self.no_prompt, guidance)
+        return text, with_unconditional(images, torch.zeros_like(images), guidance)
 
     def unclip(self, images: Tensor, prompts: Tensor, seeds: Seeds) -> Tensor:
-        """Pictures (B, 3, H, W) from CLIP embeddings (B, E)."""
+        """The latents (B, 4, h, w) of pictures, from CLIP embeddings (B, E)."""
         unet, scheduler = self.networks.image_unet, self.networks.image_scheduler
         text, image = self._conditions(prompts, images, self.wanted.guidance)
         side = self.wanted.image_size // self.vae.shrink
         scheduler.set_timesteps(self.wanted.image_steps)
-        latents = denoise(
-            lambda noisy, step: unet(noisy.to(self.dtype), step, text, added_cond_kwargs=image)[0],
-            scheduler,
-            seeded_noise(seeds, (unet.config.in_channels, side, side), images),
-            scheduler.timesteps,
-            self.wanted.guidance,
-        )
-        return self.vae.decode(latents)
+        noise = seeded_noise(seeds, (unet.config.in_channels, side, side), images)
+
+        def predict_noise(latents: Tensor, step: Tensor) -> Tensor:
+            added = {"image_embeds": [image]}
+            found: Tensor = unet(latents.to(self.dtype), step, text, added_cond_kwargs=added)[0]
+            return found
+
+        with fixed_prompts(unet, text, image):
+            return denoise(
+                predict_noise, scheduler, noise, scheduler.timesteps, self.wanted.guidance
+            )
 
     def animate(
         self,
@@ -110,7 +110,6 @@ class DiffusionGenerator:
         """Denoises (B, frames, 4, h, w), with control latents (B, k, 4, h, w) at these frames."""
         networks, guidance = self.networks, self.guidance
         text, image = self._conditions(prompts, images, guidance)
-        text = text.repeat_interleave(noisy.shape[1], dim=0)
         condition = torch.zeros_like(noisy, dtype=self.dtype)
         given = torch.zeros_like(condition[:, :, :1])
         condition[:, places], given[:, places] = control.to(self.dtype), 1
@@ -133,25 +132,42 @@ class DiffusionGenerator:
                 latents,
                 step,
                 text,
-                added_cond_kwargs=image,
+                added_cond_kwargs={"image_embeds": [image]},
                 down_block_additional_residuals=down,
                 mid_block_additional_residual=middle,
             )[0]
             return noise.transpose(1, 2)
 
-        return denoise(predict_noise, networks.video_scheduler, noisy, timesteps, guidance)
+        with (
+            fixed_prompts(networks.controlnet, text),
+            fixed_prompts(networks.video_unet, text, image),
+        ):
+            return denoise(predict_noise, networks.video_scheduler, noisy, timesteps, guidance)
 
-    def _pixels(self, latents: Tensor) -> Tensor:
-        return torch.stack([self.vae.decode(clip) for clip in latents])
+    def _emphasised(self, latents: Tensor, mask: np.ndarray | None, size: Sequence[int]) -> Tensor:
+        """Latents (B, F, 4, *size), with all but the key object dimmed.
 
-    def _latents(self, pixels: Tensor) -> Tensor:
+        Dimming and resizing need pixels; with neither to do, the VAE is skipped.
+        """
+        if mask is None and latents.shape[-2:] == size:
+            return latents
+        sides = [side * self.vae.shrink for side in size]
+        pixels = torch.stack([resize(self.vae.decode(clip), sides) for clip in latents])
+        if mask is not None:
+            pixels = pixels * _emphasis(mask, pixels)
         return torch.stack([self.vae.encode(clip) for clip in pixels])
 
 
-def _emphasis(mask: np.ndarray | None, video: Tensor) -> Tensor:
+def video_schedule(wanted: Diffusion) -> tuple[int, float, float]:
+    """The video's steps, strength and guidance."""
+    if wanted.sampler == "ddim":
+        return wanted.steps, wanted.strength, wanted.guidance
+    strength = wanted.strength if wanted.lightning_strength is None else wanted.lightning_strength
+    return wanted.lightning_steps, strength, 1.0
+
+
+def _emphasis(mask: np.ndarray, video: Tensor) -> Tensor:
     """The key object's binary mask (B, F, m, m), rescaled to [0.5, 1], to multiply pixels by."""
-    if mask is None:
-        return torch.ones_like(video[:, :, :1])
     probability = functional.interpolate(
         torch.as_tensor(mask, device=video.device), video.shape[-2:], mode="bilinear"
     )

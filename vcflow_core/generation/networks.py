@@ -18,6 +18,8 @@ from safetensors.torch import load_file
 from transformers import AutoTokenizer, CLIPTextModel
 
 from vcflow_core.errors import reading
+from vcflow_core.generation.lora import merge_lora
+from vcflow_core.generation.motion import normalise_by_frame
 from vcflow_core.settings import Diffusion, WeightsFile
 from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.support.hardware import device, frozen
@@ -40,15 +42,10 @@ def load_networks(wanted: Diffusion, compiled: bool = False) -> Networks:
     base = wanted.base, STABLE_DIFFUSION
     unet = load_model(UNet2DConditionModel, *base, dtype, subfolder="unet")
     _ImagePrompt(unet).load(wanted.image_prompt)
-    if wanted.sampler == "lightning":
-        motion = _lightning_adapter(wanted.lightning, unet)
-    else:
-        motion = load_model(MotionAdapter, wanted.motion, DIFFUSERS, dtype)
-    video_unet = frozen(UNetMotionModel.from_unet2d(unet, motion))
-    for processor in video_unet.attn_processors.values():
-        if hasattr(processor, "to_k_ip"):
-            processor.scale = [wanted.image_prompt_scale]
+    video_unet = _video_unet(unet, wanted)
     controlnet = load_model(SparseControlNetModel, wanted.control, DIFFUSERS, dtype)
+    if wanted.motion_norm == "frame":
+        normalise_by_frame(controlnet)
     for network in (unet, video_unet, controlnet) if compiled else ():
         network.compile()
 
@@ -60,13 +57,32 @@ def load_networks(wanted: Diffusion, compiled: bool = False) -> Networks:
         video_unet,
         controlnet,
         DDIMScheduler.from_config(noise_schedule, clip_sample=False),
-        video_scheduler(noise_schedule, wanted.sampler),
+        video_scheduler(noise_schedule, wanted),
     )
 
 
-def video_scheduler(noise_schedule: dict[str, Any], sampler: str) -> Any:
+def _video_unet(unet: Any, wanted: Diffusion) -> Any:
+    """A copy of the UNet with motion modules. Lightning's run as published for diffusers."""
+    if wanted.sampler == "lightning":
+        motion = _lightning_adapter(wanted.lightning, unet)
+        video_unet = frozen(UNetMotionModel.from_unet2d(unet, motion))
+    else:
+        motion = load_model(MotionAdapter, wanted.motion, DIFFUSERS, unet.dtype)
+        video_unet = frozen(UNetMotionModel.from_unet2d(unet, motion))
+        if wanted.lora:
+            path = locate_file(wanted.lora.model, wanted.lora.file)
+            merge_lora(video_unet, path, wanted.lora_scale)
+        if wanted.motion_norm == "frame":
+            normalise_by_frame(video_unet)
+    for processor in video_unet.attn_processors.values():
+        if hasattr(processor, "to_k_ip"):
+            processor.scale = [wanted.image_prompt_scale]
+    return video_unet
+
+
+def video_scheduler(noise_schedule: dict[str, Any], wanted: Diffusion) -> Any:
     """Motion modules were trained with linear betas, where Stable Diffusion's are scaled linear."""
-    if sampler == "lightning":
+    if wanted.sampler == "lightning":
         return EulerDiscreteScheduler.from_config(
             noise_schedule, beta_schedule="linear", timestep_spacing="trailing"
         )
@@ -74,8 +90,9 @@ def video_scheduler(noise_schedule: dict[str, Any], sampler: str) -> Any:
         noise_schedule,
         beta_schedule="linear",
         clip_sample=False,
-        timestep_spacing="linspace",
+        timestep_spacing=wanted.spacing,
         steps_offset=1,
+        set_alpha_to_one=wanted.spacing == "leading",  # as in AnimateDiff: end with no noise left
     )
 
 
