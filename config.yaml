@@ -20,6 +20,7 @@ fmri:
       ventral: [FFC, PIT, V8, VMV1, VMV2, VMV3, VVC, PHA1, PHA2, PHA3, TE2p, LO1, LO2, LO3, PH]
       dorsal: [V3A, V3B, V6, V6A, V7, IPS1, FST, MT, MST, V3CD, V4t, IP0]
   detrend_order: 4  # polynomial removed from each run; at most 1, plus 1 for each 150 s
+  choose_detrending: true  # each fold may lower that order, if held-out training clips gain by it
   confounds: [trans_x, trans_y, trans_z, rot_x, rot_y, rot_z]  # columns of a run's `confounds` file
   lag_seconds: 6  # haemodynamic delay
   window: 2  # steps of 2 s on each side of the lag, whose responses the linear path weighs too
@@ -94,6 +95,9 @@ decoder:  # CLIP tokens and the three streams to captions, concepts, masks and b
   losses:
     {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
 
+encoding:  # scores a response against any clip, for identification and confidence; not in the paper
+  labels: true  # captions and concepts come from it; false takes HED's
+
 contrast:  # BiMixCo, Eq. 9 and 10
   temperature: 0.05
   mixed_share: 0.5  # of the samples in a batch; 0 gives plain symmetric InfoNCE
@@ -103,15 +107,17 @@ training:
   subjects: others  # or own: the held-out person's training runs instead, as in the paper's Table 4
   use_pretraining: true  # start from the `pretrain` rows, if there are any
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
-  # A batch holds the same `clips` for up to `subjects` people.
-  pretrain: {epochs: 4, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  encoder: {epochs: 5, clips: 16, subjects: 4, learning_rate: 0.002, weight_decay: 0.05}
-  decoder: {epochs: 8, clips: 16, subjects: 4, learning_rate: 0.004, weight_decay: 0.05}
+  # A batch holds the same `clips` for up to `subjects` people. An epoch takes each clip up to
+  # `showings` times, from people and repeats drawn at random; null takes them all.
+  pretrain: {epochs: 4, clips: 16, subjects: 4, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
+  encoder: {epochs: 5, clips: 16, subjects: 4, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 8, clips: 16, subjects: 4, showings: 4, learning_rate: 0.004, weight_decay: 0.05}
 
 calibration_minutes: 0  # of the held-out person's training runs, to align them with the others
 
 generation:
-  generator: blurry  # the blurry video itself, or diffusion
+  generator: blurry  # the blurry video itself; library, which retrieves clips; or diffusion
+  library: []  # folders of videos and images to search, besides the training stimuli
   jobs: 1  # that a subject's test clips are shared between
   diffusion:
     base: stable-diffusion-v1-5/stable-diffusion-v1-5
@@ -152,7 +158,7 @@ evaluation:
 demo:  # the simulated cohort, used when `runs` is empty
   seed: 0
   subjects: 3
-  train: {clips: 384, repeats: 2}
+  train: {clips: 192, repeats: 2}
   test: {clips: 60, repeats: 4}
   pretrain: {subjects: 2, images: 72}  # other people, who look at still images; 0 subjects for none
   noise: 1.0  # standard deviation, against a signal of 1
@@ -171,6 +177,7 @@ variants:
     training: {use_pretraining: false}
     encoder: {sara: {enabled: false}}
     decoder: {hcam: {enabled: false}}
+  library: {generation: {generator: library}}
   scheme_b: {fmri: {roi_scheme: B}}
   subject_specific: {training: {subjects: own}}
   calibrated: {calibration_minutes: 8, encoder: {linear: {enabled: true}}}

@@ -14,7 +14,7 @@ decoder: {losses: {caption: 0, mask: 0}}
 # Each adds to the one before it. The third is `small` as it stands.
 variants:
   paper_recipe:
-    fmri: {window: 0}
+    fmri: {window: 0, choose_detrending: false}
     encoder: {linear: {enabled: false}}
     decoder: {hcam: {stream_width: 32}}
     contrast: {temperature: 0.1}

@@ -93,6 +93,9 @@ def _decode(options: argparse.Namespace) -> None:
         max(1, options.batch),
         options.confounds,
         scan and {"bold": scan, "movie": movie, **own},
+        not options.no_video,
+        options.library,
+        options.query,
         tr=options.tr,
         onset=options.onset,
         duration=options.duration,
@@ -164,6 +167,16 @@ def _add_decode(parser: argparse.ArgumentParser) -> None:
     add("--confounds", type=Path, nargs="+", metavar="TSV", help="fMRIPrep's, one for each scan")
     add("--surfaces", type=Path, metavar="GII", help="the person's left white fs_LR surface")
     add("--batch", type=int, default=4, metavar="N", help="clips generated at a time; default: 4")
+    add(
+        "--library",
+        type=Path,
+        metavar="DIR",
+        help="also the closest clips of these videos or images",
+    )
+    add(
+        "--query", nargs="+", default=[], metavar="TEXT", help="a column in clips.tsv for each text"
+    )
+    add("--no-video", action="store_true", help="numbers only, in seconds")
     add("--overwrite", action="store_true", help="replace earlier results for these scans")
     about = "Optional: the same person watched a few minutes of a movie that MODEL was trained on."
     add = parser.add_argument_group("calibration", about).add_argument

@@ -25,6 +25,13 @@ Seed = Annotated[int, Field(ge=0, lt=2**32)]
 BASELINES = ("ridge", "nearest", "mean")
 
 
+def _as_list(value: object) -> object:
+    return value if isinstance(value, list | tuple) else [value] if value else []
+
+
+Paths = Annotated[list[str], BeforeValidator(_as_list)]
+
+
 class Section(BaseModel):
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True
@@ -51,6 +58,7 @@ class Fmri(Section):
     confounds: list[str]
     lag_seconds: Annotated[float, Field(ge=0, le=30)]
     window: Annotated[int, Field(ge=0, le=10)]
+    choose_detrending: bool = False  # as in model folders of format 1
 
     @model_validator(mode="after")
     def scheme_exists(self) -> Self:
@@ -218,6 +226,10 @@ class DecoderSettings(Section):
     losses: DecoderLosses
 
 
+class Encoding(Section):
+    labels: bool
+
+
 class Contrast(Section):
     temperature: PositiveFloat
     mixed_share: Share
@@ -233,6 +245,7 @@ class Schedule(Section):
     epochs: PositiveInt
     clips: Annotated[int, Field(ge=2)]
     subjects: PositiveInt
+    showings: PositiveInt | None
     learning_rate: PositiveFloat
     weight_decay: NonNegativeFloat
 
@@ -273,8 +286,9 @@ class Diffusion(Section):
 
 
 class Generation(Section):
-    generator: Literal["blurry", "diffusion"]
+    generator: Literal["blurry", "library", "diffusion"]
     jobs: Annotated[int, Field(ge=1, le=1000)]
+    library: Paths = []
     diffusion: Diffusion
 
     @property
@@ -328,12 +342,8 @@ class Experiment(Section):
     every_subject: bool = False
 
 
-def _as_list(value: object) -> object:
-    return value if isinstance(value, list | tuple) else [value] if value else []
-
-
 class Settings(Section):
-    runs: Annotated[list[str], BeforeValidator(_as_list)]
+    runs: Paths
     preset: str
     seed: Seed
     method: str
@@ -343,6 +353,7 @@ class Settings(Section):
     targets: Targets
     encoder: EncoderSettings
     decoder: DecoderSettings
+    encoding: Encoding
     contrast: Contrast
     training: Training
     calibration_minutes: Annotated[float, Field(ge=0, le=120)]

@@ -89,7 +89,7 @@ def _open_betas(run: Run, shown: Presentations | None) -> Opened | None:
             f"{run.bold}: has {maps} maps, and {run.events} has {shown.row_count} rows. Give one "
             "row for each map, in order, with `n/a` for a map that shows nothing."
         )
-    return shown and Opened(shown, np.ones(len(shown.rows), bool), "")
+    return Opened(shown, np.ones(len(shown.rows), bool), "") if shown else None
 
 
 def _why_not_covered(run: Run, volumes: int, tr: float, times: np.ndarray, lag: float) -> str:

@@ -24,6 +24,5 @@ class Run(Section):
     betas: bool = False  # `bold` holds one map for each row of `events`
     confounds: Path | None = None
     surfaces: Path | None = None
-    betas: bool = False
     simulated: bool = False
     origin: str = ""  # table and line, for messages

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from vcflow_core.fmri.trends import at_order
 from vcflow_core.support.files import read_json
 from vcflow_core.support.store import Rows, Store
 
@@ -36,18 +37,47 @@ class StoredRun:
     clips: np.ndarray  # (n,)
 
 
+class _Retrended(Rows):
+    """The stores' responses, as if they had been detrended at a lower order."""
+
+    def __init__(self, stores: Sequence[Path], order: int) -> None:
+        super().__init__(stores, "bold")
+        counts = [run["responses"] for path in stores for run in Store(path).attrs["runs"]]
+        self.run_of = np.repeat(np.arange(len(counts)), counts)
+        self.drift, self.trend = Rows(stores, "drift")[:], Rows(stores, "trend")
+        self.order = order
+
+    def __getitem__(self, rows: int | slice | np.ndarray) -> np.ndarray:
+        values, wanted = np.array(super().__getitem__(rows)), self.index[rows]
+        runs = np.unique(self.run_of[wanted])
+        for run, trend in zip(runs, self.trend[runs], strict=True):
+            own = self.run_of[wanted] == run
+            values[own] = at_order(values[own], self.drift[wanted[own]], trend, self.order)
+        return values
+
+
 class Samples:
     """Some subjects' stores, joined. Samples are numbered through the stores, and clips through
-    `files`. The `dropped` samples keep their numbers, and belong to no clip."""
+    `files`. The `dropped` samples keep their numbers, and belong to no clip. A
+    `detrend_order` is one below that of the stores."""
 
-    def __init__(self, stores: Sequence[Path], dropped: Collection[int] = ()) -> None:
+    def __init__(
+        self,
+        stores: Sequence[Path],
+        dropped: Collection[int] = (),
+        detrend_order: int | None = None,
+    ) -> None:
         self.stores = [Store(path) for path in stores]
         self.subjects: list[str] = [store.attrs["subject"] for store in self.stores]
-        self.responses = Rows(stores, "bold")  # each once, however many windows it is in
+        self.detrend_order = detrend_order
+        # Each response once, however many windows it is in.
+        self.responses = (
+            Rows(stores, "bold") if detrend_order is None else _Retrended(stores, detrend_order)
+        )
         offsets = zip(self.stores, self.responses.starts, strict=False)
         self.rows = np.concatenate([store["window"][:] + start for store, start in offsets])
-        self.window = Rows(stores, "bold", self.rows)  # (samples, K, V)
-        self.bold = Rows(stores, "bold", self.rows[:, self.rows.shape[1] // 2])  # at the lag itself
+        self.window = self.responses.take(self.rows)  # (samples, K, V)
+        self.bold = self.responses.take(self.rows[:, self.rows.shape[1] // 2])  # at the lag
 
         named = sorted(MediaFile(**file) for store in self.stores for file in store.attrs["files"])
         self.files = sorted({file.id: file for file in reversed(named)}.values())
@@ -115,9 +145,15 @@ class TrainingSet(Samples):
 
     def __init__(self, stores: Sequence[Path], selection: Path) -> None:
         chosen = read_json(selection / SELECTION)
-        super().__init__(stores, set(chosen["dropped"]))
+        super().__init__(stores, set(chosen["dropped"]), chosen_order(selection))
         self.training = np.array(chosen["training"])
         self.validation = np.array(chosen["validation"])
+
+
+def chosen_order(selection: Path) -> int | None:
+    """The order of detrending that a fold chose, if it is below `fmri.detrend_order`."""
+    order: int | None = read_json(selection / SELECTION).get("detrend_order")
+    return order
 
 
 def target_rows(stores: Sequence[Path], clips: Sequence[tuple[str, int]]) -> list[int]:

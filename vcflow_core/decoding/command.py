@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from vcflow_core.decoding.folder import check_free, write_folder
-from vcflow_core.decoding.scans import confound_tables, prepare_scans
+from vcflow_core.decoding.overwriting import check_free
+from vcflow_core.decoding.scans import check_library, confound_tables, prepare_scans
 from vcflow_core.errors import UserError
 from vcflow_core.fmri.formats.names import scan_name
 from vcflow_core.methods.manifest import read_manifest
 from vcflow_core.support.progress import log
 
 AVERAGE = "average"
+COLUMNS = ("clip", "start", "end", "caption", "concepts", "simulated", "confidence", "source")
 
 
 def decode_files(
@@ -23,10 +24,16 @@ def decode_files(
     batch: int,
     confounds: Sequence[Path] | None,
     calibration: dict[str, Any] | None,
+    video: bool,
+    library: Path | None,
+    queries: Sequence[str],
     **timing: Any,
 ) -> None:
     """Every scan to decode is read and checked before the model is loaded, which takes seconds."""
     manifest = read_manifest(model)
+    check_library(manifest, library, video)
+    if taken := [text for text in queries if text in COLUMNS]:
+        raise UserError(f"--query {taken[0]}: clips.tsv has such a column. Try 'a {taken[0]}'.")
     confound_tables(len(scans), confounds)
     groups = {AVERAGE: slice(None)} if average else _apart(scans)
     for name in groups:
@@ -39,15 +46,20 @@ def decode_files(
     }
 
     from vcflow_core.decoding.decoder import Decoder
+    from vcflow_core.decoding.folder import FolderWriter
+    from vcflow_core.decoding.library import Library
 
     decoder = Decoder.load(model, batch)
     if calibration:
         decoder.calibrate(**calibration, tr=timing["tr"], surfaces=timing["surfaces"])
+    writer = FolderWriter(
+        decoder, video, library and Library(library, manifest), list(dict.fromkeys(queries))
+    )
     out.mkdir(parents=True, exist_ok=True)
     if manifest.simulated:
         log.warning("this model was trained on simulated scans, and says nothing about real ones")
     for name, watched in prepared.items():
-        write_folder(out / name, decoder, watched)
+        writer.write(out / name, watched)
         log.info("%d clips in %s", len(watched.numbers), out / name)
 
 

@@ -1,67 +1,96 @@
 """The folder that `vcflow decode` writes for a scan."""
 
-import re
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
+from vcflow_core.decoding.decoder import Decoder
+from vcflow_core.decoding.library import Library
+from vcflow_core.decoding.overwriting import check_free
 from vcflow_core.decoding.scans import Watched
-from vcflow_core.errors import UserError
+from vcflow_core.generation.files import clip_names, frame_rate, write_clips, write_numbers
+from vcflow_core.generation.matches import match_table, sources
+from vcflow_core.methods.predictions import Predictions
+from vcflow_core.stimuli.mp4 import write_mp4
 from vcflow_core.support.digests import digest
 from vcflow_core.support.files import atomic
+from vcflow_core.support.results import excluded_table, write_table
 from vcflow_core.support.resume import resumable
 
-if TYPE_CHECKING:
-    from vcflow_core.decoding.decoder import Decoder
 
-OURS = re.compile(r"video\.mp4|(clips|excluded)\.tsv|clips/\d{4,}\.mp4|masks/\d{4,}\.png")
-LITTER = (".DS_Store", "Thumbs.db")  # left by file browsers
+@dataclass(frozen=True)
+class FolderWriter:
+    decoder: Decoder
+    video: bool
+    library: Library | None
+    queries: Sequence[str]
 
+    def write(self, folder: Path, watched: Watched) -> None:
+        simulated = self.decoder.manifest.simulated
+        with atomic(folder) as new:
+            with tempfile.TemporaryDirectory(dir=new) as spare:
+                predicted = self.decoder.predict(watched, Path(spare, "predictions"), self.video)
+                columns: dict[str, Any] = {}
+                if self.library:
+                    columns |= self._retrieve(self.library, predicted, new, Path(spare))
+                if self.video and not self._only_retrieves:
+                    self._generate(predicted, new, folder)
+                if self.queries:
+                    table = self.decoder.similarities(predicted["pooled"][:], self.queries)
+                    columns |= table.astype(float).round(4).to_dict("list")  # type: ignore[arg-type]
+                write_numbers(new, predicted, simulated, columns)
+            rows = [({"bold": r.name}, each) for r in watched.repeats for each in r.excluded]
+            write_table(
+                new / "excluded.tsv", excluded_table(rows, ["bold"], folder / "excluded.tsv")
+            )
+            check_free(folder, overwrite=True)  # again, since generation may have taken hours
+            shutil.rmtree(folder, ignore_errors=True)
 
-def check_free(folder: Path, overwrite: bool) -> None:
-    """A folder is replaced only if it holds nothing but what `write_folder` writes."""
-    if not folder.exists():
-        return
-    paths = [path for path in folder.rglob("*") if path.name not in LITTER]
-    names = [path.relative_to(folder).as_posix() for path in paths]
-    foreign = [
-        name for name in names if name not in ("clips", "masks") and not OURS.fullmatch(name)
-    ]
-    if foreign or not folder.is_dir():
-        raise UserError(
-            f"{Path(folder, *foreign[:1])}: is not VCFlow's, and would be lost. Move it, or "
-            "choose another --out."
-        )
-    if not overwrite:
-        raise UserError(f"{folder}: already holds results. Give --overwrite, or another --out.")
+    @property
+    def _only_retrieves(self) -> bool:
+        return self.decoder.manifest.generation.generator == "library"
 
-
-def write_folder(folder: Path, decoder: "Decoder", watched: Watched) -> None:
-    """Generation resumes where it was stopped, if the model and the predictions are the same."""
-    from vcflow_core.generation.files import clip_table, frame_rate, write_clips
-    from vcflow_core.stimuli.mp4 import write_mp4
-    from vcflow_core.support.results import excluded_table, write_table
-
-    simulated = decoder.manifest.simulated
-    with atomic(folder) as new:
-        predicted = decoder.predict(watched, new / "predictions")
-        identity = digest([decoder.manifest, predicted["image"][:][:, 0, :8].tolist()])
+    def _generate(self, predicted: Predictions, new: Path, folder: Path) -> None:
+        """Resumes where it was stopped, if the model and the predictions are the same."""
+        identity = digest([self.decoder.manifest, predicted["pooled"][:][:, :8].tolist()])
         with resumable(folder, identity) as resume:
-            generated = decoder.generate(predicted, resume)
-            clips = write_clips(predicted, generated, new / "clips", new / "masks")
-            first = next(clips)
-            film = _film(chain([first], clips), watched.numbers)
-            write_mp4(new / "video.mp4", film, frame_rate(first))
-        write_table(new / "clips.tsv", clip_table(predicted, simulated).drop(columns="video"))
-        rows = [({"bold": r.name}, each) for r in watched.repeats for each in r.excluded]
-        write_table(new / "excluded.tsv", excluded_table(rows, ["bold"], folder / "excluded.tsv"))
-        shutil.rmtree(predicted.path)
-        check_free(folder, overwrite=True)  # again, since generation may have taken hours
-        shutil.rmtree(folder, ignore_errors=True)
+            _write_video(new, predicted, self.decoder.generate(predicted, resume))
+
+    def _retrieve(
+        self, library: Library, predicted: Predictions, new: Path, spare: Path
+    ) -> dict[str, list[str]]:
+        """Writes matches.tsv and the retrieved clips, and gives the column that labels those."""
+        library.match(predicted, matches := spare / "matches")
+        table = match_table(matches, clip_names(predicted))
+        write_table(new / "matches.tsv", table.assign(simulated=self.decoder.manifest.simulated))
+        if not self.video:
+            return {}
+        notes = sources(matches)
+        generated = self.decoder.generate(
+            predicted, None, library.frames(matches, spare / "frames")
+        )
+        if self._only_retrieves:
+            _write_video(new, predicted, generated, notes)
+        else:
+            for _ in write_clips(predicted, generated, new / "retrieved", new / "masks", notes):
+                pass
+        return {"source": notes}
+
+
+def _write_video(
+    folder: Path, predicted: Predictions, generated: Iterable[np.ndarray], notes: Sequence[str] = ()
+) -> None:
+    clips = write_clips(predicted, generated, folder / "clips", folder / "masks", notes)
+    first = next(clips)
+    film = _film(chain([first], clips), [clip.number for clip in predicted.clips])
+    note = "retrieved from a library" if notes else ""
+    write_mp4(folder / "video.mp4", film, frame_rate(first), note)
 
 
 def _film(clips: Iterable[np.ndarray], numbers: Sequence[int]) -> Iterator[np.ndarray]:

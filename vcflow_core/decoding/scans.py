@@ -11,6 +11,7 @@ from vcflow_core.errors import UserError
 from vcflow_core.fmri.bold import Bold
 from vcflow_core.fmri.formats.readers import read_bold
 from vcflow_core.fmri.prepare import Preparation, clips_covered, prepare
+from vcflow_core.fmri.trends import at_order
 from vcflow_core.methods.manifest import Manifest
 from vcflow_core.support.clips import CLIP_SECONDS, clip_times
 from vcflow_core.support.excluded import Excluded, check_loss
@@ -85,7 +86,10 @@ def prepare_scans(
         counts.append(int(duration // CLIP_SECONDS) if duration else whole)
         found = prepare(run, onset + clip_times(counts[-1]), how, table)
         windows = dict(zip(np.flatnonzero(found.usable).tolist(), found.windows, strict=True))
-        repeats.append(Repeat(run.path, found.responses, windows, found.excluded))
+        responses = found.responses
+        if model.detrend_order is not None:
+            responses = at_order(responses, found.drift, found.trend, model.detrend_order)
+        repeats.append(Repeat(run.path, responses, windows, found.excluded))
     watched = Watched(repeats, min(counts))
     causes = (f"{r.name}, {each}" for r in repeats for each in r.excluded if each.clips)
     check_loss(repeats[0].name, watched.clips, watched.clips - len(watched.numbers), causes)
@@ -103,4 +107,14 @@ def _check_options(model: Manifest, onset: float, duration: float | None, confou
         raise UserError(
             "this model was trained on scans with their confounds regressed out. Give each "
             "scan's fMRIPrep table as --confounds."
+        )
+
+
+def check_library(model: Manifest, library: File | None, video: bool) -> None:
+    if library and not Path(library).is_dir():
+        raise UserError(f"{library}: not a folder. Give a folder of videos or images as --library.")
+    if video and not library and model.generation.generator == "library":
+        raise UserError(
+            "this model retrieves its video, and a model folder holds no stimuli. Give a folder "
+            "of videos or images as --library, or give --no-video."
         )

@@ -53,7 +53,9 @@ def clip_pcc(embeddings: np.ndarray, _: object = None, *, adjacent: bool) -> np.
 
 def iou(decoded: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Intersection over union of what is over one half; 1 where both are empty."""
-    ours, true = (np.float32(each.reshape(len(each), -1) > 0.5) for each in (decoded, truth))
+    ours, true = (
+        (each.reshape(len(each), -1) > 0.5).astype(np.float32) for each in (decoded, truth)
+    )
     both = np.inner(ours, true)
     either = ours.sum(axis=1)[:, None] + true.sum(axis=1) - both
     return np.where(either > 0, both / either.clip(min=1), 1)
@@ -69,6 +71,8 @@ METRICS = {
         Metric("retrieval_top1", "retrieval", retrieval.top1, lambda clips: 1 / clips),
         Metric("retrieval_2way", "retrieval", retrieval.two_way, lambda _: 0.5),
         Metric("retrieval_top1_single", "single", retrieval.top1, lambda clips: 1 / clips),
+        Metric("identification_top1", "identification", retrieval.top1, lambda clips: 1 / clips),
+        Metric("identification_2way", "identification", retrieval.two_way, lambda _: 0.5),
         Metric("caption_similarity", "caption", np.inner),
         Metric("concept_iou", "concepts", iou),
         Metric("mask_iou", "mask", iou),

@@ -57,7 +57,8 @@ class Result:
     def name(self) -> str:
         minutes = self.metrics["calibration_minutes"]
         calibrated = f", with {round(minutes, 1):g} min of calibration" if minutes else ""
-        return (self.variant or method_name(self.metrics["method"])) + calibrated
+        retrieved = ", retrieved from a library" if self.metrics["retrieved"] else ""
+        return (self.variant or method_name(self.metrics["method"])) + calibrated + retrieved
 
 
 def table(results: Sequence[Result]) -> pd.DataFrame:

@@ -42,7 +42,9 @@ class Preparation(Section):
     @classmethod
     def of(cls, fmri: Fmri) -> Self:
         areas = sorted({area for _, stream in fmri.scheme for area in stream})
-        return cls(areas=areas, **fmri.model_dump(exclude={"roi_scheme", "schemes"}))
+        return cls(
+            areas=areas, **fmri.model_dump(exclude={"roi_scheme", "schemes", "choose_detrending"})
+        )
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,8 @@ class Prepared:
     responses: np.ndarray  # (m, V), each distinct response once
     windows: np.ndarray  # (n, K), rows of `responses`
     excluded: list[Excluded]
+    drift: np.ndarray  # (m, detrend_order), the responses of the trend's terms
+    trend: np.ndarray  # (detrend_order, V), their coefficients; see fmri.trends
 
 
 def prepare(
@@ -81,9 +85,10 @@ def prepare(
 
     nuisance = read_confounds(confounds, how.confounds, len(run.data)) if confounds else None
     series = replace(extract_rois(run, how.areas, bad), start_time=None)  # `times` has it now
-    zscore_in_place(series, how.detrend_order, nuisance, bad)
+    terms, trend = zscore_in_place(series, how.detrend_order, nuisance, bad)
     responses, rows = windows(series, times[usable], how.lag_seconds, how.window)
-    return Prepared(series, usable, times[usable], responses, rows, excluded)
+    drift, _ = windows(replace(series, data=terms), times[usable], how.lag_seconds, how.window)
+    return Prepared(series, usable, times[usable], responses, rows, excluded, drift, trend)
 
 
 def prepare_betas(run: Bold, maps: np.ndarray, how: Preparation) -> Prepared:
@@ -104,6 +109,8 @@ def prepare_betas(run: Bold, maps: np.ndarray, how: Preparation) -> Prepared:
         scored.data[distinct],
         rows[:, None].repeat(2 * how.window + 1, axis=1),
         [lost] if lost.clips else [],
+        np.zeros((len(distinct), how.detrend_order), np.float32),
+        np.zeros((how.detrend_order, run.data.shape[1]), np.float32),
     )
 
 

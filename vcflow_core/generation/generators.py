@@ -1,4 +1,4 @@
-"""The choice between the generators. Both end in frames."""
+"""The choice between the generators. All end in frames."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -7,11 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from vcflow_core.generation.blurry import BlurryGenerator
+from vcflow_core.generation.library import LibraryGenerator
 from vcflow_core.methods.predictions import Predictions
 from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.resume import kept
+from vcflow_core.support.store import Rows
 
 INPUTS = ("latents", "image", "mask")  # the predicted arrays that a generator may read
 
@@ -23,8 +25,14 @@ class Generator(Protocol):
 
 
 def load_generator(
-    vae_model: str, diffusion: Diffusion | None, seed: int, compiled: bool = False
+    vae_model: str,
+    diffusion: Diffusion | None,
+    seed: int,
+    compiled: bool = False,
+    retrieves: bool = False,
 ) -> Generator:
+    if retrieves:
+        return LibraryGenerator(BlurryGenerator(Vae(vae_model)))
     if diffusion is None:
         return BlurryGenerator(Vae(vae_model))
     from vcflow_core.generation.diffusion import DiffusionGenerator
@@ -39,9 +47,14 @@ def generate(
     rows: np.ndarray,
     batch: int,
     resume: Path | None = None,
+    retrieved: Rows | None = None,
 ) -> Iterator[np.ndarray]:
-    """The frames, uint8 (frames, H, W, 3), of each of these rows of the predictions."""
+    """The frames, uint8 (frames, H, W, 3), of each of these rows of the predictions.
+
+    For the `library` generator, `retrieved` has a library clip for each predicted one.
+    """
     arrays = {name: predictions[name] for name in INPUTS if name in predictions}
+    arrays |= {"retrieved": retrieved} if retrieved else {}
 
     def make(some: slice) -> dict[str, np.ndarray]:
         predicted = {name: array[rows[some]] for name, array in arrays.items()}

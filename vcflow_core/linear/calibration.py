@@ -17,6 +17,7 @@ from vcflow_core.support.store import Table
 
 Template = Mapping[str, np.ndarray]  # for each training file, its clips' mean codes (clips, R)
 LEAST_CLIPS = 30
+TEMPLATE = "template.safetensors"  # in the encoder's folder
 
 
 @dataclass(frozen=True)

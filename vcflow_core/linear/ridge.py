@@ -93,21 +93,28 @@ class Ridge:
         return torch.stack([(predicted - wanted).square().sum() for predicted in found])
 
 
+Folds = list[tuple[Tensor, Ridge]]
+
+
 def best_penalty(errors: Tensor) -> float:
     return float(PENALTIES[int(errors.argmin())])
 
 
-def cross_validated(
-    inputs: Tensor, targets: Tensor, places: Tensor
-) -> tuple[float, list[tuple[Tensor, Ridge]]]:
-    """The best penalty, and for each fold its mask (n,) and the ridge of the other rows.
+def validation_errors(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[Tensor, Folds]:
+    """The error at each of PENALTIES, and for each fold its mask (n,) and the ridge of the other rows.
 
     `places` (n,) numbers each row's clip from 0, and a fold is a contiguous run of clips.
     """
     fold = places * FOLDS // (places.max() + 1)
     folds = [(held, Ridge(inputs[~held])) for held in fold == fold.unique()[:, None]]
     errors = [ridge.errors(targets[~held], inputs[held], targets[held]) for held, ridge in folds]
-    return best_penalty(torch.stack(errors).sum(dim=0)), folds
+    return torch.stack(errors).sum(dim=0), folds
+
+
+def cross_validated(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[float, Folds]:
+    """The best penalty, and the folds."""
+    errors, folds = validation_errors(inputs, targets, places)
+    return best_penalty(errors), folds
 
 
 def fit_ridge(inputs: Tensor, targets: Tensor, places: Tensor) -> Tensor:

@@ -17,6 +17,6 @@ def target_statistics(target: Table, clips: np.ndarray) -> dict[str, Tensor]:
         squares += values.square().sum(dim=0)
     mean = total / len(clips)
     variance = (squares / len(clips) - mean**2).clamp(min=0)
-    variance = variance.mean(dim=0) if variance.ndim == 2 else variance.mean()
+    variance = variance.mean(dim=-2, keepdim=True) if variance.ndim in (2, 3) else variance.mean()
     spread = (variance + 0.01 * variance.mean() + 1e-8).sqrt()  # regularised for dead channels
     return {"mean": mean.float(), "spread": spread.float().expand_as(mean)}

@@ -47,7 +47,7 @@ def _fit_function(name: str) -> Callable[[Fold], Predict]:
     fit = runpy.run_path(name).get("fit") if name.endswith(".py") else getattr(baselines, name)
     if not callable(fit):
         raise UserError(f"{name}: defines no function `fit`. Add `def fit(fold)`.")
-    return fit  # type: ignore[no-any-return]
+    return fit
 
 
 @contextmanager

@@ -101,5 +101,5 @@ def load_fold(folder: str | PathLike[str], subject: str, variant: str | None = N
         raise UserError(f"{path}: this fold is not prepared. {remedy} the workflow for {target}.")
     samples = TrainingSet(stores["samples"], *stores["selection"])
     fold = Fold(samples, stores["clip"], stores["vae"])
-    fold.add_test(Samples(stores["test"]), stores["test_clip"])
+    fold.add_test(Samples(stores["test"], (), samples.detrend_order), stores["test_clip"])
     return fold

@@ -3,13 +3,13 @@
 import zlib
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError, reading
 from vcflow_core.support.files import read_json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 
 
@@ -25,6 +25,11 @@ class Manifest(settings.Section):
     generation: settings.Generation
     versions: dict[str, str]
     files: dict[str, int]  # the CRC-32 of each
+    # Format 1 has none of these, and no encoding model.
+    pretrained_on: tuple[str, ...] = ()
+    detrend_order: int | None = None  # as chosen, if that is below fmri.detrend_order
+    test_files: tuple[str, ...] = ()  # digests, so that no library search returns one
+    revisions: dict[str, str] = Field(default_factory=dict)  # the commit of each hub model
 
 
 def read_manifest(folder: Path) -> Manifest:

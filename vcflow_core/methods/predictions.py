@@ -8,6 +8,10 @@ For n clips it has these arrays:
     image             (n, F, E)        each frame's pooled CLIP embedding
     mask              (n, F, m, m)     the key object's probability; optional
     probabilities     (n, concepts)    optional
+    pooled            (n, E)           the key frame's pooled CLIP embedding
+
+A method with its own score for a candidate clip adds what `linear.posterior` gives: `signal` and
+`precision` (n, D), `confidence` and `evident` (n,), and `evidence` (n, areas).
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -19,11 +23,13 @@ from typing import Any, Self
 import numpy as np
 
 from vcflow_core.datasets.samples import Samples
+from vcflow_core.errors import UserError
+from vcflow_core.support.clips import key_frame
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Store, writing
 
 BATCH = 256
-LISTED = 0.15  # the probability from which a concept is reported; the likeliest always is
+LEAST_EVIDENT = 0.5  # of a scan's clips
 
 
 @dataclass(frozen=True)
@@ -53,8 +59,11 @@ class Method:
     """A method, once it is fitted."""
 
     predict: Predict
-    constants: Mapping[str, np.ndarray]  # the `mean` and `spread` that standardise the tokens
+    constants: Mapping[
+        str, np.ndarray
+    ]  # the tokens' `mean` and `spread`, and those of its own score
     concepts: Sequence[str]  # the names of the `probabilities`
+    likely: float = 0.5  # the probability from which a concept is listed
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,15 @@ class PredictedClip:
     repeats: int = 1
     caption: str = ""
     concepts: list[str] = field(default_factory=list)  # likeliest first
+    confidence: float | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    """The library's clips for one predicted clip."""
+
+    shown: int  # the one that the `library` generator shows
+    closest: dict[int, float | None]  # likeliest first, with probabilities if the method has any
 
 
 class Predictions(Store):
@@ -79,11 +97,14 @@ def predict(
     method: Method,
     clips: Sequence[PredictedClip],
     repeats: Iterable[np.ndarray],
+    whose: str,
     single: bool = False,
     **about: object,
 ) -> Predictions:
     """Writes the store, from each clip's windows (repeats, K, V). `about` joins its attributes."""
-    repeats, described = iter(repeats), []
+    repeats = iter(repeats)
+    described: list[PredictedClip] = []
+    evident = 0
     with writing(path) as store:
         store.append(**{name: values[None] for name, values in method.constants.items()})
         for rows in in_batches(len(clips), BATCH, "decoding"):
@@ -91,16 +112,22 @@ def predict(
             found = dict(method.predict(responses))
             if single:
                 once = method.predict(firsts) if responses.repeats.max() > 1 else found
-                store.append(embedding_single=np.float16(once["embedding"]))
-            captions = found.pop("caption", [""] * len(responses.repeats))
-            store.append(**found | {"embedding": np.float16(found["embedding"])})
-            concepts = found.get("probabilities", np.zeros((len(captions), 0)))
-            described += [
-                replace(clip, repeats=int(n), caption=text, concepts=_likely(p, method.concepts))
-                for clip, n, text, p in zip(
-                    clips[rows], responses.repeats, captions, concepts, strict=True
-                )
-            ]
+                found["embedding_single"] = once["embedding"]
+            if "pooled" not in found:
+                found["pooled"] = found["image"][:, key_frame(found["image"].shape[1])]
+            found["repeats"] = responses.repeats
+            found.setdefault("evident", np.ones(len(responses.repeats), bool))
+            described += [_describe(clip, found, n, method) for n, clip in enumerate(clips[rows])]
+            evident += found["evident"].sum()
+            found.pop("caption", None)
+            halved = {n: found[n].astype(np.float16) for n in found if n.startswith("embedding")}
+            store.append(**found | halved)
+        if evident < LEAST_EVIDENT * len(clips):
+            raise UserError(
+                f"{whose}: unlike any scan that the model knows. Only {evident} of {len(clips)} "
+                "clips have more spatial structure than noise. Check that this is a BOLD series "
+                "with its vertices in fs_LR's order."
+            )
         store.attrs = {"clips": list(map(asdict, described)), "concepts": method.concepts, **about}
     return Predictions(path)
 
@@ -110,7 +137,8 @@ def predict_test(path: Path, method: Method, test: Samples, **about: object) -> 
     files = [test.files[video] for video in test.video[test.seen]]
     numbers = test.numbers[test.seen].tolist()
     clips = [PredictedClip(n, file.stem, file.id) for n, file in zip(numbers, files, strict=True)]
-    return predict(path, method, clips, test.repeats_of(0, test.seen), single=True, **about)
+    whose = f"{test.subjects[0]}'s test runs"
+    return predict(path, method, clips, test.repeats_of(0, test.seen), whose, single=True, **about)
 
 
 def _read(clips: Iterable[np.ndarray]) -> tuple[Responses, Responses]:
@@ -119,6 +147,16 @@ def _read(clips: Iterable[np.ndarray]) -> tuple[Responses, Responses]:
     return Responses.of(every), Responses.of(repeats[:1] for repeats in every)
 
 
-def _likely(probabilities: np.ndarray, names: Sequence[str]) -> list[str]:
-    least = min(LISTED, probabilities.max(initial=0))
-    return [names[k] for k in np.argsort(-probabilities) if probabilities[k] >= least]
+def _describe(
+    clip: PredictedClip, found: Mapping[str, Any], row: int, method: Method
+) -> PredictedClip:
+    """A clip with no evidence gets no caption or concepts."""
+    own = {name: values[row] for name, values in found.items()}
+    confidence = round(float(own["confidence"]), 4) if "confidence" in own else None
+    clip = replace(clip, repeats=int(own["repeats"]), confidence=confidence)
+    if not own["evident"]:
+        return clip
+    probabilities = own.get("probabilities", np.zeros(0))
+    likely = [k for k in np.argsort(-probabilities) if probabilities[k] >= method.likely]
+    concepts = [method.concepts[k] for k in likely]
+    return replace(clip, caption=str(own.get("caption", "")), concepts=concepts)

@@ -1,67 +1,77 @@
-"""VCFlow itself as a method: the trained encoder and decoder."""
+"""VCFlow itself as a method: the trained networks, and the encoding model beside them."""
 
-from collections.abc import Callable
-from functools import partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from safetensors.numpy import load_file
-from tokenizers import Tokenizer
 
 from vcflow_core.fmri.averaging import trial_scale
-from vcflow_core.linear.calibration import calibrate
+from vcflow_core.linear.calibration import TEMPLATE, Calibration, calibrate
+from vcflow_core.linear.posterior import Posterior
 from vcflow_core.methods.predictions import Method, Responses
-from vcflow_core.support.hardware import device, gpu_precision
-from vcflow_core.training.checkpoint import TEMPLATE, TOKENIZER
-from vcflow_core.training.fit_decoder import load_decoder
-from vcflow_core.training.fit_encoder import load_encoder
-from vcflow_core.training.prior_samples import encode, weigh
 
-BATCH = 32
+if TYPE_CHECKING:
+    from vcflow_core.methods.networks import Networks
+
+LIKELY = 0.5  # the probability from which a concept is listed
+LIKELY_AMONG_ALL = 0.15  # the same for HED, whose concepts share one probability
 
 
 class Vcflow:
-    def __init__(self, encoder: Path, decoder: Path) -> None:
-        self.encoder, self.decoder = load_encoder(encoder), load_decoder(decoder)
-        if self.decoder.captioner:
-            self.tokenizer = Tokenizer.from_file(str(decoder / TOKENIZER))
+    def __init__(self, encoder: Path, decoder: Path, encoding: Path | None = None) -> None:
+        """A model folder of format 1 has no `encoding`."""
+        self._folders = encoder, decoder
+        self.posterior = Posterior(encoding) if encoding else None
         self.template = load_file(path) if (path := encoder / TEMPLATE).exists() else {}
-        self.weigh: Callable[[np.ndarray], np.ndarray] = partial(weigh, self.encoder)
+        self.calibration: Calibration | None = None
+
+    @cached_property
+    def networks(self) -> "Networks":
+        """Loaded on first use, since their libraries take seconds to import."""
+        from vcflow_core.methods.networks import Networks
+
+        return Networks(*self._folders)
 
     @property
-    def method(self) -> Method:
-        standard = self.decoder.standard["last"].named_buffers()
-        constants = {name: values.cpu().numpy() for name, values in standard}
-        return Method(self.predict, constants, self.decoder.config.concepts.names)
+    def _labels_by_posterior(self) -> bool:
+        return bool(self.posterior and self.posterior.captions)
+
+    def method(self, concepts: list[str], video: bool = True) -> Method:
+        """Without `video`, the networks run only if captions and concepts come from them."""
+        constants = self.posterior.constants if self.posterior else {}
+        likely = LIKELY if self._labels_by_posterior else LIKELY_AMONG_ALL
+        if not video and self._labels_by_posterior:
+            return Method(self._read, constants, concepts, likely)
+        standard = self.networks.decoder.standard["last"].named_buffers()
+        constants |= {name: values.cpu().numpy() for name, values in standard}
+        return Method(self.predict, constants, concepts, likely)
 
     def calibrate(self, windows: np.ndarray, codes: np.ndarray) -> None:
         """Aligns later responses as those of the person who had these (n, K, V)."""
-        assert self.encoder.linear
+        linear = self.networks.encoder.linear
+        assert linear
         known = np.isfinite(codes).all(axis=1)
-        self.weigh = calibrate(self.encoder.linear, windows[known], codes[known])
+        self.calibration = calibrate(linear, windows[known], codes[known])
 
-    def inputs(self, responses: Responses) -> np.ndarray:
-        """What the networks read, (n, V)."""
-        scale = trial_scale(responses.repeats, float(self.decoder.signal_share))
-        return self.weigh(responses.windows / scale[:, None, None])
+    def weigh(self, windows: np.ndarray) -> np.ndarray:
+        """One response (..., V) from those at each lag (..., K, V)."""
+        if self.calibration:
+            return self.calibration(windows)
+        if self.posterior:
+            return np.asarray((self.posterior.window[:, None] * torch.tensor(windows)).sum(dim=-2))
+        encoder = self.networks.encoder
+        return encoder.weigh(torch.tensor(windows).to(next(encoder.parameters()))).cpu().numpy()
 
     def predict(self, responses: Responses) -> dict[str, Any]:
-        bold = self.inputs(responses)
-        parts = [self._predict(bold[at : at + BATCH]) for at in range(0, len(bold), BATCH)]
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        scale = trial_scale(responses.repeats, float(self.networks.decoder.signal_share))
+        bold = self.weigh(responses.windows / scale[:, None, None])
+        return self.networks(bold, not self._labels_by_posterior) | self._read(responses)
 
-    @torch.no_grad()
-    def _predict(self, bold: np.ndarray) -> dict[str, Any]:
-        decoder = self.decoder
-        tokens = encode(self.encoder, bold)
-        with gpu_precision():
-            found = decoder.predict(torch.as_tensor(bold, device=device()), tokens)
-            ventral = found.pop("ventral")
-            words = decoder.captioner and decoder.captioner.write(ventral)
-        arrays: dict[str, Any] = {name: v.float().cpu().numpy() for name, v in found.items()}
-        if words:
-            texts = self.tokenizer.decode_batch(words)
-            arrays["caption"] = [" ".join(text.split()) for text in texts]
-        return arrays
+    def _read(self, responses: Responses) -> dict[str, Any]:
+        if not self.posterior:
+            return {}
+        bold = torch.tensor(self.weigh(responses.windows))
+        return self.posterior(bold, torch.tensor(responses.repeats))

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from vcflow_core.evaluation.blocks import without_clips
-from vcflow_core.evaluation.summary import CLIP, score_column
-from vcflow_core.generation.files import clip_table
+from vcflow_core.evaluation.summary import score_column
+from vcflow_core.generation.files import clip_names
 from vcflow_core.methods.predictions import Predictions
 from vcflow_core.support.files import read_json, write_json
 from vcflow_core.support.hub import describe_model
@@ -35,8 +35,8 @@ def run(
         for protocol, metrics in scores.items()
         for name, score in metrics.items()
     }
-    clips = clip_table(predicted, about["simulated"])
-    write_table(table, clips[CLIP].assign(**each_clip, simulated=about["simulated"]))
+    clips = clip_names(predicted)
+    write_table(table, clips.assign(**each_clip, simulated=about["simulated"]))
 
     left_out = pd.read_csv(excluded, sep="\t", dtype=str, keep_default_na=False)
     write_json(

@@ -1,4 +1,4 @@
-"""Finds the training clips that show test material, by what they show."""
+"""Finds the training or library clips that show test material, by what they show."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from vcflow_core.stimuli.signatures import signatures
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Rows, Store, writing
 
-Spans = list[tuple[str, int, int]]  # a file's id, its first clip shown, and the one after the last
+Spans = list[tuple[str, int, int | None]]  # a file's id, and the slice of its clips
 
 
 def run(clips: list[Path], out: Path, trained: Spans, tested: Spans, names: dict[str, str]) -> None:
@@ -19,7 +19,8 @@ def run(clips: list[Path], out: Path, trained: Spans, tested: Spans, names: dict
     every = np.concatenate(
         [signatures(frames[rows]) for rows in in_batches(len(frames), 64, "comparing")]
     )
-    ours, theirs = _clips(trained), _clips(tested)
+    counts = dict(file for path in clips for file in Store(path).attrs["files"])
+    ours, theirs = _clips(trained, counts), _clips(tested, counts)
     matches = {clip: clip for clip in set(ours) & set(theirs)}
     if ours and theirs:
         sides = (Clips.named(every[target_rows(clips, side)], side) for side in (ours, theirs))
@@ -30,5 +31,11 @@ def run(clips: list[Path], out: Path, trained: Spans, tested: Spans, names: dict
         store.attrs["matches"] = [(*clip, names[test[0]]) for clip, test in sorted(matches.items())]
 
 
-def _clips(spans: Spans) -> list[tuple[str, int]]:
-    return sorted({(file, number) for file, start, stop in spans for number in range(start, stop)})
+def _clips(spans: Spans, counts: dict[str, int]) -> list[tuple[str, int]]:
+    return sorted(
+        {
+            (file, number)
+            for file, start, stop in spans
+            for number in range(counts[file])[start:stop]
+        }
+    )

@@ -23,8 +23,11 @@ def run(
 ) -> None:
     """The predictions of method i for person j go to the store `i-j`."""
     fold = Fold(TrainingSet(samples, selection), clip, vae)
+    order = fold.samples.detrend_order
     with atomic(out) as folder:
         for i, name in enumerate(methods):
             method = fit_method(name, fold, concepts, mask_size, seed)
             for j, path in enumerate(test):
-                predict_test(folder / f"{i}-{j}", method, Samples([path]), calibration_minutes=0)
+                predict_test(
+                    folder / f"{i}-{j}", method, Samples([path], (), order), calibration_minutes=0
+                )

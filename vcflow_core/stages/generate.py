@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from vcflow_core.datasets.samples import target_rows
 from vcflow_core.generation.generators import generate, load_generator
+from vcflow_core.generation.matches import shown_clips
 from vcflow_core.methods.predictions import Predictions
 from vcflow_core.settings import Diffusion
 from vcflow_core.support.clips import frames_on_screen
-from vcflow_core.support.store import writing
+from vcflow_core.support.store import Rows, writing
 
 
 def run(
@@ -22,13 +24,18 @@ def run(
     batch: int = 4,
     compiled: bool = False,
     resume: Path | None = None,
+    matches: Path | None = None,
+    library: list[Path] | None = None,
 ) -> None:
     predicted = Predictions(predictions)
-    generator = load_generator(vae_model, diffusion, seed, compiled)
+    generator = load_generator(vae_model, diffusion, seed, compiled, bool(matches))
     rows = np.array_split(np.arange(len(predicted.clips)), parts)[part]
     frames = predicted["latents"].shape[1]
+    retrieved = None
+    if matches and library:
+        retrieved = Rows(library, "frames", target_rows(library, shown_clips(matches)))
     with writing(out) as store:
-        for video in generate(generator, predicted, rows, batch, resume):
+        for video in generate(generator, predicted, rows, batch, resume, retrieved):
             store.append(
                 video=video[None], frames=video[None, frames_on_screen(len(video), frames)]
             )

@@ -18,6 +18,7 @@ from vcflow_core.support.store import Store, writing
 
 def run(
     clips: Path,
+    embedded: Path,
     out: Path,
     resume: Path,
     labels: settings.Labels,
@@ -28,10 +29,11 @@ def run(
     source, clip = Store(clips), Clip(clip_model)
     overrides = list(_rows_of(own, source.attrs["files"]))
     frames, labeller = source["frames"], Labeller(clip, labels)
+    embeddings = Store(embedded)["frames"]
     captions, concepts = [], []
     with writing(out, source.attrs) as store:
-        for rows in in_batches(len(frames), batch_size(), "labelling"):  # CLIP sees key frames only
-            found = kept(resume, rows, lambda rows: labeller(frames[rows]))
+        for rows in in_batches(len(frames), batch_size(), "labelling"):
+            found = kept(resume, rows, lambda rows: labeller(frames[rows], embeddings[rows]))
             captions += found["captions"].tolist()
             concepts += list(found["concepts"])
             store.append(mask=found["mask"])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.samples import Samples, chosen_order
 from vcflow_core.evaluation.interpretation import (
     MAX_POINTS,
     cortical_map,
@@ -15,7 +15,8 @@ from vcflow_core.evaluation.interpretation import (
     draw_subjects,
 )
 from vcflow_core.fmri.export import write_dscalar
-from vcflow_core.methods.vcflow import BATCH, Vcflow
+from vcflow_core.methods.networks import BATCH
+from vcflow_core.methods.vcflow import Vcflow
 from vcflow_core.support.areas import STREAMS
 from vcflow_core.support.files import atomic, write_json
 from vcflow_core.support.hardware import device
@@ -28,11 +29,18 @@ def _embed(model: Callable[[torch.Tensor], torch.Tensor], bold: np.ndarray) -> n
 
 
 def run(
-    encoder: Path, decoder: Path, samples: list[Path], out: Path, subject: str, simulated: bool
+    encoder: Path,
+    decoder: Path,
+    selection: Path,
+    samples: list[Path],
+    out: Path,
+    subject: str,
+    simulated: bool,
 ) -> None:
     """`samples` are the test stores of the held-out subject and of those who saw the same."""
-    predictor, everyone = Vcflow(encoder, decoder), Samples(samples)
-    own = Samples([samples[everyone.subjects.index(subject)]])
+    order = chosen_order(selection)
+    predictor, everyone = Vcflow(encoder, decoder), Samples(samples, (), order)
+    own = Samples([samples[everyone.subjects.index(subject)]], (), order)
     # An embedding carries the noise of its stream's own vertices, so other repeats are predicted.
     apart = all(len(own.repeats[clip][0]) > 1 for clip in own.seen.tolist())
 
@@ -43,7 +51,9 @@ def run(
     source, target = (averages(own, 0, own.seen, slice(at, None, 2)) for at in (0, int(apart)))
 
     def streams(bold: torch.Tensor) -> torch.Tensor:
-        features = predictor.decoder.features(bold, predictor.encoder.predict(bold))
+        features = predictor.networks.decoder.features(
+            bold, predictor.networks.encoder.predict(bold)
+        )
         return torch.stack([_coarse(features[name]) for name in STREAMS], dim=1)
 
     embeddings = _embed(streams, source)
@@ -55,7 +65,9 @@ def run(
     before = np.stack(
         [averages(people, n, clips, slice(None)) for n in range(len(people.subjects))]
     )
-    after = np.stack([_embed(lambda x: _coarse(predictor.encoder.tokens(x)[0]), b) for b in before])
+    after = np.stack(
+        [_embed(lambda x: _coarse(predictor.networks.encoder.tokens(x)[0]), b) for b in before]
+    )
     names = [f"{name} (held out)" if name == subject else name for name in people.subjects]
 
     with atomic(out) as folder:

@@ -29,6 +29,8 @@ def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewin
             chosen, clips = viewing.select(shown.files, shown.numbers)
             found = _prepare(viewing.run, shown, chosen, preparation)
             store.append(bold=found.responses, window=stored + found.windows)
+            if preparation.detrend_order:
+                store.append(drift=found.drift, trend=found.trend[None])
             if volumes := len(found.series.data):
                 store.append(series=found.series.data.astype(np.float16))
             stored += len(found.responses)
@@ -42,6 +44,7 @@ def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewin
                 {
                     "clips": [clip for clip, ok in zip(clips, found.usable, strict=True) if ok],
                     "times": found.times.tolist(),
+                    "responses": len(found.responses),
                     "volumes": volumes,
                     "tr": found.series.tr,
                     "digest": hashlib.sha256(signs.tobytes()).hexdigest(),

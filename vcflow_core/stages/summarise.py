@@ -9,5 +9,5 @@ from vcflow_core.support.results import write_table
 def run(
     results: list[Path], out: Path, variants: list[str], baselines: list[Path] | None = None
 ) -> None:
-    simpler = baselines or [None] * len(results)
+    simpler = [*baselines] if baselines else [None for _ in results]
     write_table(out, table(list(map(Result.read, variants, results, simpler))))

@@ -16,6 +16,9 @@ from vcflow_core.support.clips import key_frame
 from vcflow_core.support.hardware import device, fast, fast_precision, frozen
 from vcflow_core.support.hub import OPEN_CLIP, locate
 
+MIDDLE = 2 / 3  # of the blocks
+COARSE_GRID = 4
+
 
 class Clip:
     def __init__(self, name: str) -> None:
@@ -59,29 +62,38 @@ class Clip:
 
         `early` and `last` (B, L, C) are the key frame's class and patch tokens at an early block
         and at the last, after the final LayerNorm; `frames` (B, F, E) is each frame's embedding.
+        `features` (B, 3, 17, C), for the encoding model, has coarser tokens at three depths.
         """
         depth = len(self.visual.transformer.resblocks)
         if wanted.early_layer >= depth:
             raise UserError(f"{self.name}: has {depth} blocks. Lower targets.clip.early_layer.")
 
+        blocks = wanted.early_layer - 1, round(depth * MIDDLE) - 1, depth - 1
+        distinct = sorted(set(blocks))
+
         def forward(frames: np.ndarray) -> list[Tensor]:
             with fast_precision():
                 output = self.visual.forward_intermediates(
                     self._prepare(to_pixels(frames)),
-                    indices=[wanted.early_layer - 1, depth - 1],
+                    indices=distinct,
                     normalize_intermediates=True,
                     output_extra_tokens=True,
                 )
-            layers = output["image_intermediates_prefix"], output["image_intermediates"]
-            tokens = [
-                torch.cat([first, _pooled(patches, wanted.grid)], dim=1)
-                for first, patches in zip(*layers, strict=True)
-            ]
-            return [*tokens, output["image_features"]]
 
-        early, last, frames = once_per_picture(forward, clips)
-        key = key_frame(clips.shape[1])
-        targets = {"early": early[:, key], "last": last[:, key], "frames": frames}
+            def tokens(block: int, grid: int) -> Tensor:
+                first = output["image_intermediates_prefix"][distinct.index(block)]
+                patches = output["image_intermediates"][distinct.index(block)]
+                return torch.cat([first, _pooled(patches, grid)], dim=1)
+
+            features = torch.stack(
+                [tokens(b, min(wanted.grid, COARSE_GRID)) for b in blocks], dim=1
+            )
+            early, last = (tokens(block, wanted.grid) for block in (blocks[0], blocks[-1]))
+            return [early, last, features, output["image_features"]]
+
+        *of_key_frame, frames = once_per_picture(forward, clips)
+        early, last, features = (each[:, key_frame(clips.shape[1])] for each in of_key_frame)
+        targets = {"early": early, "last": last, "features": features, "frames": frames}
         return {name: values.half().cpu().numpy() for name, values in targets.items()}
 
     def projection(self) -> np.ndarray:

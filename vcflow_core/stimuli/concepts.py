@@ -23,6 +23,11 @@ def with_article(name: str) -> str:
     return f"{'an' if name.startswith(tuple('aeiou')) else 'a'} {name}"
 
 
+def compose(thing: str | None, place: str) -> str:
+    """A caption, where there is no captioner."""
+    return f"{with_article(thing)} in front of the {place}" if thing else f"the {place}"
+
+
 def embed_concepts(clip: Clip, concepts: settings.Concepts) -> Tensor:
     foreground = [f"a photo of {with_article(name)}" for name in concepts.foreground]
     return clip.embed_texts([*foreground, *(f"a photo of {name}" for name in concepts.backgrounds)])

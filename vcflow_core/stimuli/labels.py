@@ -2,11 +2,12 @@
 
 import numpy as np
 import torch
+from torch.nn import functional
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from vcflow_core import settings
 from vcflow_core.stimuli.clip import Clip
-from vcflow_core.stimuli.concepts import embed_concepts, likeliest, with_article
+from vcflow_core.stimuli.concepts import compose, embed_concepts, likeliest
 from vcflow_core.stimuli.grounded import GroundedFinder
 from vcflow_core.stimuli.loading import load_model, load_processor
 from vcflow_core.stimuli.pixels import to_pixels
@@ -35,7 +36,7 @@ class Captioner:
 
 class Labeller:
     def __init__(self, clip: Clip, wanted: settings.Labels) -> None:
-        self.clip, self.concepts = clip, wanted.concepts
+        self.concepts = wanted.concepts
         self.names = embed_concepts(clip, wanted.concepts)
         self.captioner = Captioner(wanted.captioner) if wanted.captioner else None
         self.finder = (
@@ -44,24 +45,21 @@ class Labeller:
             else SalientFinder(clip, wanted)
         )
 
-    def __call__(self, clips: np.ndarray) -> dict[str, np.ndarray]:
-        """`captions` (B,), `concepts` (B, K) and `mask` (B, F, m, m), from (B, F, H, W, 3)."""
+    def __call__(self, clips: np.ndarray, embeddings: np.ndarray) -> dict[str, np.ndarray]:
+        """`captions` (B,), `concepts` (B, concepts) and `mask` (B, F, m, m), from (B, F, H, W, 3)
+        and the frames' CLIP embeddings (B, F, E)."""
         pixels, key = to_pixels(clips).unflatten(0, clips.shape[:2]), key_frame(clips.shape[1])
         things = self.finder(pixels)
-        scenes = self.clip.embed_pixels(pixels[:, key])
+        scenes = functional.normalize(torch.tensor(embeddings[:, key]).to(self.names), dim=1)
         place, places = likeliest(scenes, self.names[len(self.concepts.foreground) :])
         if self.captioner:
             captions = self.captioner(clips[:, key])
         else:
-            captions = list(map(self._compose, things.key.tolist(), place.tolist()))
+            foreground, backgrounds = [*self.concepts.foreground, None], self.concepts.backgrounds
+            pairs = zip(things.key.tolist(), place.tolist(), strict=True)
+            captions = [compose(foreground[thing], backgrounds[where]) for thing, where in pairs]
         return {
             "captions": np.array(captions),
             "concepts": torch.cat([things.present, places], dim=1).half().cpu().numpy(),
             "mask": things.masks.half().cpu().numpy(),
         }
-
-    def _compose(self, thing: int, place: int) -> str:
-        scene = f"the {self.concepts.backgrounds[place]}"
-        if thing < 0:
-            return scene
-        return f"{with_article(self.concepts.foreground[thing])} in front of {scene}"

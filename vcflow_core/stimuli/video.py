@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 from vcflow_core.errors import UserError, reading
 from vcflow_core.stimuli.media import is_image
 from vcflow_core.support.clips import CLIP_SECONDS, clip_times
+from vcflow_core.support.progress import log
 
 MAX_HOURS = 24
 ROUNDING_SECONDS = 0.002  # Matroska keeps timestamps in whole milliseconds
@@ -176,3 +177,11 @@ def cut_clips(path: Path, frames: int, size: int) -> Iterator[np.ndarray]:
     pictures = frames_at(path, times, (size, size))
     while clip := list(islice(pictures, frames)):
         yield np.stack(clip)
+
+
+def library_clips(path: Path, frames: int, size: int) -> Iterator[np.ndarray]:
+    """As `cut_clips`, but a file that cannot be used gives none, since nobody was shown it."""
+    try:
+        yield from cut_clips(path, frames, size)
+    except UserError as error:
+        log.warning("left out of the library: %s", error)

@@ -32,7 +32,9 @@ class Contents:
         if changed:
             with ThreadPoolExecutor() as pool:
                 digests = pool.map(file_digest, changed)
-                for path, found in zip(track(changed, "reading new files"), digests, strict=True):
-                    self.known[str(path)] = now[path], found
+                for path, its_digest in zip(
+                    track(changed, "reading new files"), digests, strict=True
+                ):
+                    self.known[str(path)] = now[path], its_digest
             write_json(self.cache, self.known)
         return {path: self.known[str(path)][1] for path in now}

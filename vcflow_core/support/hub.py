@@ -1,6 +1,8 @@
 """Pretrained models, found by hub name or folder."""
 
+from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from vcflow_core.errors import UserError
@@ -15,6 +17,12 @@ STABLE_DIFFUSION = (
     *("scheduler/scheduler_config.json", "tokenizer/*", "text_encoder/config.json"),
     *("text_encoder/model.safetensors", *(f"unet/{file}" for file in DIFFUSERS)),
 )
+_revisions: dict[str, str] = {}
+
+
+def pin(revisions: Mapping[str, str]) -> None:
+    """From now on, these hub models are taken at these commits, whatever their main branch holds."""
+    _revisions.update(revisions)
 
 
 def locate(model: str, files: tuple[str, ...]) -> Path:
@@ -46,13 +54,16 @@ def _lacking(folder: Path, files: tuple[str, ...]) -> list[str]:
 def _snapshot(model: str, files: tuple[str, ...]) -> Path:
     from huggingface_hub import snapshot_download
 
+    download = partial(
+        snapshot_download, model, allow_patterns=list(files), revision=_revisions.get(model)
+    )
     with suppress(OSError, ValueError):
-        cached = Path(snapshot_download(model, allow_patterns=list(files), local_files_only=True))
+        cached = Path(download(local_files_only=True))
         if not _lacking(cached, files):
             return cached
     log.info("fetching %s", model)
     try:
-        return Path(snapshot_download(model, allow_patterns=list(files)))
+        return Path(download())
     except (OSError, ValueError) as error:
         raise UserError(
             f"{model}: not a folder, and not to be had from the Hugging Face hub "

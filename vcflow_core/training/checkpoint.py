@@ -7,11 +7,12 @@ import numpy as np
 import safetensors.numpy
 from safetensors.torch import save_file
 
+from vcflow_core.linear.calibration import TEMPLATE
 from vcflow_core.support.files import atomic, write_json
 from vcflow_core.training.step import start_accelerator
 
 CONFIG, WEIGHTS, HISTORY = "config.json", "weights.safetensors", "history.json"
-TOKENIZER, TEMPLATE = "tokenizer.json", "template.safetensors"
+TOKENIZER = "tokenizer.json"
 
 
 def save(

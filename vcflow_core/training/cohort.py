@@ -44,18 +44,19 @@ class Cohort:
         random: np.random.Generator,
         contrast: Contrast | None,
     ) -> list[Draw]:
-        """An epoch: every repeat of these clips, with no clip twice in a batch."""
-        draws = []
+        """An epoch: the repeats of these clips, with no clip twice in a batch."""
+        draws, repeats = [], self.samples.repeats
         for viewers, group in self._by_viewers(clips, sizes.clips).items():
-            orders = {
-                (c, s): random.permutation(self.samples.repeats[c][s])
-                for c in group
-                for s in viewers
-            }
-            for turn in range(max(map(len, orders.values()))):
+            orders = {(c, s): random.permutation(repeats[c][s]) for c in group for s in viewers}
+            turns = max(map(len, orders.values()))
+            if sizes.showings:
+                turns = min(turns, max(1, sizes.showings // len(viewers)))
+            for turn in range(turns):
                 left = [c for c in group if any(turn < len(orders[c, s]) for s in viewers)]
-                for some in _shuffled_parts(left, sizes.clips, random):
-                    for who in _shuffled_parts(viewers, sizes.subjects, random):
+                for some in chunks(random.permutation(left), sizes.clips):
+                    for who in chunks(
+                        random.permutation(viewers)[: sizes.showings], sizes.subjects
+                    ):
                         rows = [[orders[c, s].take(turn, mode="wrap") for c in some] for s in who]
                         mixing = _draw_mixing(len(some), contrast, random)
                         draws.append(Draw(who, some, np.array(rows), mixing))
@@ -95,12 +96,6 @@ class Cohort:
 def on_device(batch: Mapping[str, Tensor]) -> dict[str, Tensor]:
     moved = {name: tensor.to(device(), non_blocking=True) for name, tensor in batch.items()}
     return {name: t.float() if t.is_floating_point() else t for name, t in moved.items()}
-
-
-def _shuffled_parts(
-    items: Sequence[int], most: int, random: np.random.Generator
-) -> list[np.ndarray]:
-    return chunks(random.permutation(items), most)
 
 
 def _draw_mixing(clips: int, contrast: Contrast | None, random: np.random.Generator) -> Tensor:

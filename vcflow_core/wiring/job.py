@@ -70,7 +70,7 @@ class Job:
         self.own_digest = digest([source, task.settings, task.content, shape], 16)
         earlier = [(each.job.key, each.name) for each in self.reads]
         place = task.names if stage.is_result else None
-        self.key = digest([stage.name, place, self.own_digest, earlier], 16)
+        self.key: str = digest([stage.name, place, self.own_digest, earlier], 16)
 
     @cached_property
     def outputs(self) -> dict[str, str]:

@@ -34,6 +34,7 @@ def pretrained_models(settings: Settings) -> dict[str, Model]:
             "motion": _one_file(diffusion.lightning)
             if lightning
             else (diffusion.motion, DIFFUSERS),
+            **({"lora": _one_file(diffusion.lora)} if diffusion.lora and not lightning else {}),
             "control": (diffusion.control, DIFFUSERS),
             "image_prompt": _one_file(diffusion.image_prompt),
         }

@@ -8,8 +8,9 @@ from vcflow_core.datasets.label_table import OwnLabel, read_label_table
 from vcflow_core.datasets.viewings import Viewing
 from vcflow_core.errors import UserError
 from vcflow_core.settings import Settings
+from vcflow_core.stimuli.media import media_files
 from vcflow_core.wiring.models import Model, pretrained_models
-from vcflow_core.wiring.study import Study
+from vcflow_core.wiring.study import Stimulus, Study
 
 People = tuple[str, ...]
 
@@ -91,6 +92,20 @@ class Plan:
 
     def simulated(self, subject: str | None) -> bool:
         return any(viewing.run.simulated for viewing in self.viewings(subject))
+
+    @cached_property
+    def library(self) -> list[Stimulus]:
+        """The folders of `generation.library`."""
+        found = []
+        for folder in (Path(name).expanduser() for name in self.settings.generation.library):
+            if not folder.is_dir():
+                raise UserError(
+                    f"setting generation.library: {folder} is no folder. Check the path."
+                )
+            paths = {id: path for path, id in self.study.contents.ids(media_files(folder)).items()}
+            ids = tuple(sorted(paths))
+            found.append(Stimulus(folder.name, ids, tuple(map(paths.__getitem__, ids)), True))
+        return found
 
     @cached_property
     def own_labels(self) -> dict[str, list[OwnLabel]]:

@@ -38,6 +38,7 @@ class Stimulus:
     name: str
     ids: tuple[str, ...]
     paths: tuple[Path, ...]
+    is_library: bool = False
 
 
 class Study:

@@ -1,7 +1,9 @@
 # `paper`, with the changes that measured better at the size of `small`: see docs/results.md.
 preset: paper
 
-fmri: {window: 2}
+fmri: {window: 2, choose_detrending: true}
+
+encoding: {labels: true}
 
 encoder:
   linear: {enabled: true, components: 2048, rank: 128}

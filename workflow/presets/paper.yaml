@@ -1,6 +1,6 @@
 # The paper's method, for one GPU of 24 GB or more. docs/method.md says where the sizes come from.
 
-fmri: {window: 0}
+fmri: {window: 0, choose_detrending: false}
 
 targets:
   frames: {count: 6, size: 256}
@@ -30,12 +30,14 @@ decoder:
   captions: {model: openai-community/gpt2, prefix_tokens: 10, finetune: true, samples: null}
   losses: {mask: 1, motion: 1}
 
+encoding: {labels: false}
+
 contrast: {temperature: 0.006}
 
 training:
-  pretrain: {epochs: 20, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
-  encoder: {epochs: 50, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
-  decoder: {epochs: 50, clips: 8, subjects: 2, learning_rate: 0.0001, weight_decay: 0.01}
+  pretrain: {epochs: 20, clips: 8, subjects: 2, showings: null, learning_rate: 0.0001, weight_decay: 0.01}
+  encoder: {epochs: 50, clips: 8, subjects: 2, showings: null, learning_rate: 0.0001, weight_decay: 0.01}
+  decoder: {epochs: 50, clips: 8, subjects: 2, showings: null, learning_rate: 0.0001, weight_decay: 0.01}
 
 generation: {generator: diffusion}
 

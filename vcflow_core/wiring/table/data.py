@@ -1,6 +1,7 @@
 """The stages that turn scans into samples, and stimuli into targets."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from vcflow_core.fmri.prepare import Preparation
@@ -70,7 +71,11 @@ def cut_clips(plan: Plan, stimulus: Stimulus) -> Task:
     """Cut what was shown of a stimulus into clips."""
     return Task(
         labelled(stimulus.name),
-        {"frames": plan.settings.targets.frames, "ids": stimulus.ids},
+        {
+            "frames": plan.settings.targets.frames,
+            "ids": stimulus.ids,
+            "library": stimulus.is_library,
+        },
         extras={"paths": stimulus.paths},
         files=stimulus.paths,
         needs=plan.study.sources,
@@ -100,9 +105,10 @@ def label_clips(plan: Plan, stimulus: Stimulus) -> Task:
     targets = plan.settings.targets
     own = {file: plan.own_labels[file] for file in stimulus.ids if file in plan.own_labels}
     roles = "clip", "label_captioner", "label_detector", "label_masks"
-    return _target(
+    task = _target(
         plan, stimulus, roles, labels=targets.labels, clip_model=targets.clip.model, own=own
     )
+    return replace(task, inputs={**task.inputs, "embedded": cache_clip(plan, stimulus)})
 
 
 @intermediate("targets", MODEL)
@@ -131,6 +137,17 @@ def find_overlap(plan: Plan) -> Task:
         "names": dict(sorted((file.id, file.path.name) for file in shown["test"])),
     }
     return Task(labelled("stimuli"), settings, {"clips": list(cut.values())})
+
+
+@intermediate("targets", Needs(4), module="find_overlap")
+def screen_library(plan: Plan) -> Task:
+    """Find the library clips that show test material."""
+    of_training = find_overlap(plan).task
+    whole_files = [(file, 0, None) for folder in plan.library for file in folder.ids]
+    clips = [cut_clips(plan, folder) for folder in plan.library]
+    clips += targets(cut_clips, plan, plan.study.everyone, "test")
+    settings = {**of_training.settings, "trained": whole_files}
+    return Task(labelled("library"), settings, {"clips": clips})
 
 
 def people_label(people: People) -> dict[str, str]:

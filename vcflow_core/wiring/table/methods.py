@@ -4,9 +4,10 @@ The held-out people's scans are no input of any stage that trains a network.
 """
 
 from pathlib import Path
+from typing import Any
 
 from vcflow_core.errors import UserError, missing
-from vcflow_core.model.switches import backbone
+from vcflow_core.model.switches import backbone, decoder_losses
 from vcflow_core.settings import BASELINES, Execution, Schedule
 from vcflow_core.wiring.job import Job, Task, Within, intermediate, labelled
 from vcflow_core.wiring.plan import Learners, People, Plan
@@ -17,12 +18,26 @@ from vcflow_core.wiring.table.data import people_label, targets, weights
 GENERATOR = ("stable_diffusion", "motion", "control", "image_prompt", "lora")
 
 
-def training_inputs(plan: Plan, people: People, split: str) -> dict[str, Job | list[Job]]:
+@intermediate("folds", Needs(4, torch=True))
+def choose_detrending(plan: Plan, people: People, split: str) -> Task:
+    """Choose the order of detrending, on held-out training clips."""
+    settings = {"highest": plan.settings.fmri.detrend_order}
+    return Task(people_label(people), settings, _selected(plan, people, split))
+
+
+def _selected(plan: Plan, people: People, split: str) -> dict[str, Any]:
     return {
         "samples": data.samples(plan, people, split),
         "selection": data.select_samples(plan, people, split),
         "clip": targets(data.cache_clip, plan, people, split),
     }
+
+
+def training_inputs(plan: Plan, people: People, split: str = "train") -> dict[str, Any]:
+    inputs, fmri = _selected(plan, people, split), plan.settings.fmri
+    if fmri.choose_detrending and fmri.detrend_order and split == "train":
+        inputs["selection"] = choose_detrending(plan, people, split)
+    return inputs
 
 
 def _training(
@@ -67,7 +82,7 @@ def train_encoder(plan: Plan, learners: Learners) -> Task:
         learners.trainers,
         plan.settings.training.encoder,
         {"encoder": plan.settings.encoder},
-        {**training_inputs(plan, learners.trainers, "train"), "pretrained": start},
+        {**training_inputs(plan, learners.trainers), "pretrained": start},
         weights(plan, "fmri_encoder"),
     )
 
@@ -75,8 +90,8 @@ def train_encoder(plan: Plan, learners: Learners) -> Task:
 @intermediate("folds", MODEL)
 def sample_prior(plan: Plan, learners: Learners) -> Task:
     """Draw the prior's tokens for every training sample, once for all decoders."""
-    samples = data.samples(plan, learners.trainers, "train")
-    inputs = {"encoder": train_encoder(plan, learners), "samples": samples}
+    inputs = training_inputs(plan, learners.trainers) | {"encoder": train_encoder(plan, learners)}
+    del inputs["clip"]
     return Task(people_label(learners.trainers), inputs=inputs)
 
 
@@ -91,7 +106,7 @@ def train_decoder(plan: Plan, learners: Learners) -> Task:
         settings.training.decoder,
         {"decoder": settings.decoder, "scheme": settings.fmri.scheme, "concepts": concepts},
         {
-            **training_inputs(plan, people, "train"),
+            **training_inputs(plan, people),
             "encoder": train_encoder(plan, learners),
             "prior": sample_prior(plan, learners),
             "vae": targets(data.cache_vae, plan, people, "train"),
@@ -101,11 +116,33 @@ def train_decoder(plan: Plan, learners: Learners) -> Task:
     )
 
 
+@intermediate("folds", Needs(8, torch=True))
+def fit_encoding(plan: Plan, learners: Learners) -> Task:
+    """Fit the encoding model, which scores a response against any clip."""
+    people, wanted = learners.trainers, plan.settings.targets
+    inputs = training_inputs(plan, people)
+    inputs |= {"encoder": train_encoder(plan, learners), "prior": sample_prior(plan, learners)}
+    settings: dict[str, object] = {}
+    # An ablation of HED's captions or concepts has to show what HED then gives.
+    if plan.settings.encoding.labels and {"caption", "concept"} <= {
+        *decoder_losses(plan.settings.decoder)
+    }:
+        inputs["labels"] = targets(data.label_clips, plan, people, "train")
+        if not (wanted.labels.captioner or wanted.label_table):
+            settings = {"concepts": wanted.labels.concepts, "clip_model": wanted.clip.model}
+    return Task(people_label(people), settings, inputs, needs=weights(plan, "clip"))
+
+
 def model_inputs(plan: Plan, subject: str | None) -> dict[str, Job]:
     if (method := plan.settings.method) != "vcflow":
         raise UserError(f"the method {method} has no model folder or figures. Only vcflow has.")
     learners = plan.learners(subject)
-    return {"encoder": train_encoder(plan, learners), "decoder": train_decoder(plan, learners)}
+    return {
+        "encoder": train_encoder(plan, learners),
+        "decoder": train_decoder(plan, learners),
+        "encoding": fit_encoding(plan, learners),
+        "selection": training_inputs(plan, learners.trainers)["selection"],
+    }
 
 
 def test_samples(plan: Plan, subject: str) -> Job:
@@ -121,7 +158,10 @@ def decode(plan: Plan, subject: str) -> Task:
     own = data.prepare(plan, subject, "train") if plan.calibrates(subject) else None
     return Task(
         labelled(subject),
-        {"calibration_minutes": plan.settings.calibration_minutes},
+        {
+            "calibration_minutes": plan.settings.calibration_minutes,
+            "concepts": plan.settings.targets.labels.concepts.names,
+        },
         {**model_inputs(plan, subject), "test": test, "calibration": own},
     )
 
@@ -129,7 +169,7 @@ def decode(plan: Plan, subject: str) -> Task:
 def fold_inputs(plan: Plan, people: People) -> dict[str, Job | list[Job]]:
     """The stores of a `methods.fold.Fold`."""
     vae = targets(data.cache_vae, plan, people, "train")
-    return {**training_inputs(plan, people, "train"), "vae": vae}
+    return {**training_inputs(plan, people), "vae": vae}
 
 
 @intermediate("folds", Needs(8, 0.2, 10, torch=True, gpu=True))
@@ -167,11 +207,33 @@ def baselines(plan: Plan, subject: str) -> dict[str, Job | Within]:
     return {name: predictions(plan, subject, name) for name in BASELINES}
 
 
+@intermediate("folds", Needs(4, torch=True))
+def match_library(plan: Plan, subject: str) -> Task:
+    """Find each test clip's closest clips in the training stimuli and the library folders."""
+    inputs = training_inputs(plan, plan.learners(subject).trainers)
+    inputs["predictions"] = predictions(plan, subject)
+    if plan.library:
+        inputs["folders"] = [data.cache_clip(plan, folder) for folder in plan.library]
+        inputs["overlap"] = data.screen_library(plan)
+    files = (file for each in plan.library for file in zip(each.ids, each.paths, strict=True))
+    return Task(labelled(subject), {"names": {id: path.name for id, path in files}}, inputs)
+
+
+def retrieved(plan: Plan, subject: str) -> Job | None:
+    """The matches, where the video is made of them."""
+    return match_library(plan, subject) if plan.settings.generation.generator == "library" else None
+
+
 @intermediate("folds", SLOW_MODEL)
 def generate(plan: Plan, subject: str, part: int) -> Task:
     """Turn a share of the predictions into frames."""
     settings = plan.settings
     diffusion, parts = settings.generation.chosen, settings.generation.jobs
+    inputs: dict[str, Any] = {"predictions": predictions(plan, subject)}
+    if matches := retrieved(plan, subject):
+        trained = targets(data.cut_clips, plan, plan.learners(subject).trainers, "train")
+        folders = [data.cut_clips(plan, folder) for folder in plan.library]
+        inputs |= {"matches": matches, "library": trained + folders}
     return Task(
         labelled(subject),
         {
@@ -181,7 +243,7 @@ def generate(plan: Plan, subject: str, part: int) -> Task:
             "part": part,
             "parts": parts,
         },
-        {"predictions": predictions(plan, subject)},
+        inputs,
         {"batch": settings.hardware.generation_batch, "compiled": settings.hardware.compile},
         needs=weights(plan, "vae", *GENERATOR),
         passes=1 / parts,

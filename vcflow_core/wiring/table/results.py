@@ -78,12 +78,17 @@ def export_fold(plan: Plan, subject: str) -> Task:
 def _model(plan: Plan, subject: str | None, names: dict[str, str]) -> Task:
     kept = {"preset", "seed", "fmri", "targets", "generation"}
     learnt = plan.viewings(subject, tested=False)
+    tested = plan.study.viewings_of(plan.study.everyone, "test")
     description = plan.settings.model_dump(mode="json", include=kept) | {
         "simulated": any(viewing.run.simulated for viewing in learnt),
         "trained_on": plan.learners(subject).trainers,
-        "with_confounds": any(viewing.run.confounds for viewing in learnt),
+        "pretrained_on": plan.learners(subject).pretrainers,
+        "with_confounds": any(v.run.confounds for v in learnt if v.split == "train"),
+        "test_files": sorted({file.id for viewing in tested for file in viewing.shown}),
     }
-    return Task(names, {"description": description}, methods.model_inputs(plan, subject))
+    pretrained = data.weights(plan, "clip", "vae", *methods.GENERATOR)
+    inputs = {**methods.model_inputs(plan, subject), "pretrained": pretrained}
+    return Task(names, {"description": description}, inputs)
 
 
 @result(out=f"{FOLD}/model/")
@@ -102,11 +107,32 @@ def _if_vcflow(plan: Plan, stage: Stage, subject: str) -> Job | None:
     return stage(plan, subject) if plan.settings.method == "vcflow" else None
 
 
-@result(out=f"{FOLD}/videos/", masks=f"{FOLD}/masks/", table=f"{FOLD}/clips.tsv")
+@result(out=f"{FOLD}/matches.tsv")
+def export_matches(plan: Plan, subject: str) -> Task:
+    """List each test clip's closest library clips."""
+    inputs = {
+        "predictions": methods.predictions(plan, subject),
+        "matches": methods.match_library(plan, subject),
+    }
+    return _task(plan, subject, {}, inputs=inputs)
+
+
+@result(
+    out=f"{FOLD}/videos/",
+    masks=f"{FOLD}/masks/",
+    table=f"{FOLD}/clips.tsv",
+    embeddings=f"{FOLD}/embeddings.npy",
+    probabilities=f"{FOLD}/probabilities.tsv",
+    evidence=f"{FOLD}/evidence.tsv",
+)
 def export_videos(plan: Plan, subject: str) -> Task:
     """Write the clips, masks and captions for people to open."""
-    inputs = methods.decoded(plan, subject)
-    beside = [list_excluded(plan, subject), _if_vcflow(plan, export_model, subject)]
+    inputs = {**methods.decoded(plan, subject), "matches": methods.retrieved(plan, subject)}
+    beside = [
+        list_excluded(plan, subject),
+        export_matches(plan, subject),
+        _if_vcflow(plan, export_model, subject),
+    ]
     beside += [export_demo(plan.variants[""])] if plan.study.sources else []
     return _task(plan, subject, {}, inputs=inputs, needs=list(filter(None, beside)))
 
@@ -131,6 +157,7 @@ def evaluate(plan: Plan, subject: str) -> Task:
         "trained_on": trainers,
         "pretrained_on": plan.learners(subject).pretrainers,
         "subject_specific": subject in trainers,
+        "retrieved": settings.generation.generator == "library",
         "preset": settings.preset,
         "simulated": plan.simulated(subject),
     }
@@ -179,6 +206,7 @@ def map_cortex(plan: Plan, subject: str) -> Task:
     others = [n for n in plan.tested if n != subject and shown & {*study.stimuli_of([n], "test")}]
     samples = [own, *data.samples(plan, others[: PEOPLE_DRAWN - 1], "test")]
     inputs = {**methods.model_inputs(plan, subject), "samples": samples}
+    del inputs["encoding"]
     return _task(plan, subject, {"subject": subject}, inputs=inputs)
 
 
