@@ -2,6 +2,7 @@ import os
 import shutil
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the tests download nothing
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # and their figures are the CPU's
 
 import hypothesis
 import pytest
@@ -16,6 +17,11 @@ hypothesis.settings.register_profile(
 hypothesis.settings.load_profile("quick")
 
 MARKUP = '=1+1 <img src=x onerror="document.title=1"><b>bold</b>'
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
 
 
 @pytest.fixture(autouse=True)
@@ -41,18 +47,22 @@ def settings(models):
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory, models):
-    """A study in which sub1's fold has run to its report, and through the diffusion generator."""
+    """A study in which sub1's fold has run to its report, by diffusion, and by the docs' method."""
     folder = tmp_path_factory.mktemp("study")
     extra = {
         "targets": {"label_table": "labels.tsv"},
-        "variants": {"diffusion": {"generation": {"generator": "diffusion", "jobs": 2}}},
-        "experiments": {"generators": {"variants": ["diffusion"]}},
+        "variants": {
+            "diffusion": {"generation": {"generator": "diffusion", "jobs": 2}},
+            "mine": {"method": "my_method.py", "generation": {"generator": "library"}},
+        },
+        "experiments": {"compared": {"variants": ["diffusion", "mine"]}},
     }
     study.write_study(folder, merge(models, extra))
+    shutil.copy(study.ROOT / "docs/my_method.py", folder)
     (folder / "labels.tsv").write_text(
         f"video\tcaption\tconcepts\nsimulated_test\t{MARKUP}\tCat, sky\n"
     )
-    study.snakemake(folder, "results/sub1/report.html", "results/generators.tsv")
+    study.snakemake(folder, "results/sub1/report.html", "results/compared.tsv")
     return folder
 
 

@@ -9,9 +9,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import yaml
 
 from vcflow_core.config import load_settings, merge
+from vcflow_core.datasets.samples import SELECTION, Samples, TrainingSet
+from vcflow_core.datasets.split import split_clips
+from vcflow_core.support.files import write_json
+from vcflow_core.support.store import writing
 
 ROOT = Path(__file__).parents[1]
 SNAKEMAKE = [str(Path(sys.executable).with_name("snakemake")), "-s", str(ROOT / "Snakefile")]
@@ -50,6 +56,36 @@ def write_study(folder, models):
     simulate(load_settings({"demo": COHORT}).demo, folder / DATA)
     settings = merge(merge(SIZES, models), {"runs": f"{DATA}/runs.tsv"})
     (folder / "study.yaml").write_text(yaml.safe_dump(settings))
+
+
+def write_samples(path, bold, clips, window=None):
+    """A store as `prepare` writes it. `clips` has each run's (file, number) pairs."""
+    counts = {file: number + 1 for run in clips for file, number in sorted(run)}
+    with writing(path) as store:
+        store.append(bold=bold, window=np.arange(len(bold))[:, None] if window is None else window)
+        store.attrs = {
+            "subject": path.stem,
+            "runs": [{"clips": run} for run in clips],
+            "files": [{"name": f, "id": f, "size": 1, "clips": n} for f, n in counts.items()],
+        }
+    return path
+
+
+def training_set(stores, validation):
+    samples = Samples(stores)
+    training, held_out = split_clips(samples.video, samples.seen, validation)
+    chosen = {"dropped": [], "training": training.tolist(), "validation": held_out.tolist()}
+    write_json(stores[0].parent / SELECTION, chosen)
+    return TrainingSet(stores, stores[0].parent)
+
+
+def made(folder, stage):
+    """The distinct outputs of a stage."""
+    return sorted(folder.glob(f"work/*/{stage}/made/*"))
+
+
+def table(path):
+    return pd.read_csv(path, sep="\t", keep_default_na=False, dtype={"clip": str})
 
 
 def command(folder, *targets, settings=None, options=()):

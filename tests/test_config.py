@@ -2,12 +2,14 @@ import re
 import tomllib
 
 import pytest
+import study
 import yaml
 from study import ROOT
 
 from vcflow_core.api import UserError
+from vcflow_core.cli import main
 from vcflow_core.config import load_settings, load_variants
-from vcflow_core.wiring.resources import request
+from vcflow_core.wiring.resources import LIGHT, MODEL, SCORING, TRAINING, request
 
 
 def test_the_user_overrides_the_preset_which_overrides_the_defaults():
@@ -52,23 +54,46 @@ def test_bad_settings_are_explained(user, message):
 
 
 def test_the_conda_environments_hold_the_projects_dependencies():
-    wanted = set(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = {*project["dependencies"], *project["optional-dependencies"]["spaces"]}
     light, torch = (
         set(yaml.safe_load((ROOT / f"envs/{name}.yaml").read_text())["dependencies"][-1]["pip"])
         for name in ("light", "torch")
     )
     assert light < torch
-    assert torch == {each for each in wanted if not re.match(r"snakemake\b", each)}
+    assert torch == {
+        each for each in wanted if not re.match(r"snakemake|ruamel|templateflow", each)
+    }
 
 
 def test_cluster_requests_follow_the_data_and_grow_on_retry():
-    paper = load_settings({"preset": "paper", "hardware": {"gpus": 4}})
-    assert [
-        request(rule, paper, 1, 1)["gpu"] for rule in ("zscore", "cache_clip", "train_encoder")
-    ] == [0, 1, 4]
+    hardware = load_settings({"preset": "paper", "hardware": {"gpus": 4}}).hardware
+    assert [request(needs, hardware, 1, 1, 1)["gpu"] for needs in (LIGHT, MODEL, TRAINING)] == [
+        0,
+        1,
+        4,
+    ]
     first, larger, retried = (
-        request("fit_baselines", paper, *how) for how in ((1e3, 1), (1e4, 1), (1e3, 2))
+        request(SCORING, hardware, *how) for how in ((1, 1, 1), (9, 1, 1), (1, 1, 2))
     )
     for name in ("mem_mb", "runtime"):
         assert larger[name] > first[name]
         assert retried[name] == 2 * first[name]
+
+
+def test_a_key_given_twice_is_refused(tmp_path):
+    (tmp_path / "mine.yaml").write_text("fmri: {window: 1}\nfmri: {lag_seconds: 4}\n")
+    for options in (
+        ["--configfile", str(tmp_path / "mine.yaml")],
+        ["--config", "seed=1", "seed=2"],
+    ):
+        assert "is given twice" in study.snakemake(tmp_path, options=["-n", *options], fails=True)
+
+
+def test_vcflow_config_prints_the_settings_in_force_with_their_comments(capsys):
+    assert main(["config", "--config", "preset=best", "fmri={lag_seconds: 4}"]) == 0
+    printed = capsys.readouterr().out
+    assert load_settings(yaml.safe_load(printed)) == load_settings(
+        {"preset": "best", "fmri": {"lag_seconds": 4}}
+    )
+    assert re.search(r"lag_seconds: 4.0 +# haemodynamic delay", printed)

@@ -9,11 +9,14 @@ from nilearn.signal import clean
 from vcflow_core.api import Bold, UserError, flat_map, visual_vertices
 from vcflow_core.config import load_settings
 from vcflow_core.fmri.atlas import HEMISPHERE, columns_of, surface
+from vcflow_core.fmri.averaging import signal_share, trial_scale
 from vcflow_core.fmri.clean import zscore
 from vcflow_core.fmri.confounds import read_confounds
 from vcflow_core.fmri.flatmap import mapped_columns, pixel_weights
+from vcflow_core.fmri.prepare import Preparation, prepare
 from vcflow_core.fmri.rois import extract_rois
-from vcflow_core.fmri.timing import average, responses, signal_share
+from vcflow_core.fmri.timing import responses
+from vcflow_core.fmri.trends import at_order
 from vcflow_core.support.areas import VISUAL_AREAS
 from vcflow_core.support.clips import clip_times
 from vcflow_core.support.store import Rows, Store, writing
@@ -58,6 +61,24 @@ def test_zscoring_matches_nilearn(tmp_path):
     regressors = np.hstack([time ** np.arange(1, 5), motion])
     expected = clean(data, detrend=False, confounds=regressors, standardize=None)
     np.testing.assert_allclose(found, (expected - expected.mean(0)) / expected.std(0), atol=1e-3)
+
+
+@pytest.mark.parametrize("order", [0, 1, 2])
+def test_putting_trend_terms_back_is_detrending_at_a_lower_order(tmp_path, order):
+    random, time = np.random.default_rng(0), np.linspace(-1, 1, 80)[:, None]
+    data = 500 + files.noise(80) + time ** np.arange(5) @ random.normal(0, 3, (5, 8921))
+    data[20] = np.nan
+    (table := tmp_path / "c.tsv").write_text(
+        "x\ty\n" + "".join(f"{x}\t0\n" for x in random.random(80))
+    )
+    how = Preparation.of(FMRI).model_copy(update={"confounds": ["x"]})
+    highest, lower = (
+        prepare(Bold(data.astype("f4"), 7, ""), 3 + clip_times(200), each, table)
+        for each in (how, how.model_copy(update={"detrend_order": order}))
+    )
+    found = at_order(highest.responses, highest.drift, highest.trend, order)
+    assert np.abs(highest.responses - lower.responses).mean() > 0.1
+    np.testing.assert_allclose(found, lower.responses, atol=1e-3)
 
 
 def test_a_short_run_loses_no_more_than_its_linear_trend():
@@ -108,8 +129,8 @@ def test_an_average_can_be_scaled_back_to_a_trials_variance():
         [files.noise(20, n) for n in range(4)]
     )
     assert signal_share(repeats) == pytest.approx(0.2, abs=0.01)
-    assert average(repeats, 0.2).var() == pytest.approx(1, abs=0.02)
-    np.testing.assert_array_equal(average(repeats, 1), repeats.mean(axis=0))
+    assert (repeats.mean(axis=0) / trial_scale(4, 0.2)).var() == pytest.approx(1, abs=0.02)
+    assert trial_scale(4, 1) == 1
 
 
 def test_stores_are_sharded_zarr_that_reads_back_by_row(tmp_path):

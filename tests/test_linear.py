@@ -4,20 +4,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import study
 import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge as ReferenceRidge
-from vcflow_core.model.linear import LinearPath
 
 from vcflow_core.api import Bold, UserError
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.fmri.timing import responses, windows
+from vcflow_core.linear import ridge
 from vcflow_core.linear.calibration import calibrate, codes_of
-from vcflow_core.linear.path import fit_linear_path
+from vcflow_core.linear.path import LinearPath, fit_linear_path
 from vcflow_core.settings import Linear
 from vcflow_core.support.clips import clip_times
-from vcflow_core.support.store import writing
-from vcflow_core.training import ridge
 
 RANDOM = np.random.default_rng(0)
 CAUSES = RANDOM.standard_normal((400, 3), np.float32)  # of each clip
@@ -46,7 +45,7 @@ def test_ridge_matches_scikit_learn_and_is_tuned_on_held_out_rows(vertices):
     expected = reference(0.5) - targets.mean(axis=0)
     found = (new_inputs - ours.centre) @ ours.coefficients(y, 0.5)
     np.testing.assert_allclose(found, expected, atol=1e-4)
-    mixed = ridge.mixture(ours.shares(new_inputs, 0.5), ridge.reader(targets), rows)
+    mixed = ours.predict_wide(new_inputs, 0.5, ridge.reader(targets), rows, torch.arange(40))
     np.testing.assert_allclose(mixed, expected, atol=1e-4)
     best = min(ridge.PENALTIES, key=lambda each: np.square(reference(each) - new_targets).sum())
     assert ridge.best_penalty(ours.errors(y, new_inputs, torch.tensor(new_targets))) == best
@@ -80,13 +79,9 @@ def fitted(folder, late=0, targets=TARGETS):
     folder.mkdir(exist_ok=True)
     for subject in range(2):
         bold, window = person(subject, late)
-        with writing(folder / f"{subject}.zarr") as store:
-            store.append(bold=bold, window=window)
-            store.attrs = {
-                "subject": str(subject),
-                "runs": [{"stimulus": "a", "clips": list(range(400))}],
-                "stimuli": {"a": [{"name": "a", "clips": 400}]},
-            }
+        study.write_samples(
+            folder / f"{subject}.zarr", bold, [[("a", n) for n in range(400)]], window
+        )
     samples, linear = Samples(sorted(folder.glob("*.zarr"))), LinearPath(5, 60, 3)
     sizes = Linear(enabled=True, components=32, rank=3)
     linear.load_state_dict(fit_linear_path(samples, targets, np.arange(300), sizes))

@@ -2,6 +2,7 @@ import json
 
 import files
 import numpy as np
+import pandas as pd
 import pytest
 import tiny
 import torch
@@ -11,20 +12,16 @@ from scipy import stats
 from skimage.color import rgb2gray
 from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.metrics import jaccard_score
-from vcflow_core.evaluation.tasks import overlap
 
-from vcflow_core.api import Bold, UserError, score_videos
+from vcflow_core.api import UserError, score_videos
 from vcflow_core.cli import main
 from vcflow_core.evaluation import pixels
-from vcflow_core.evaluation.blocks import score_in_blocks
+from vcflow_core.evaluation.blocks import paired_test, score_in_blocks
 from vcflow_core.evaluation.interpretation import cortical_map
-from vcflow_core.evaluation.metrics import clip_pcc
+from vcflow_core.evaluation.metrics import METRICS, Metric, clip_pcc, iou, score_clips
 from vcflow_core.evaluation.nway import n_way
-from vcflow_core.evaluation.retrieval import cosines, retrieval
-from vcflow_core.evaluation.summary import table
-from vcflow_core.fmri.synchrony import synchrony
-from vcflow_core.methods.baselines import nearest
-from vcflow_core.support.clips import clip_times
+from vcflow_core.evaluation.retrieval import cosines
+from vcflow_core.evaluation.summary import Result, table
 
 
 @pytest.fixture
@@ -84,8 +81,36 @@ def test_random_scores_give_the_chance_levels(random, ways):
 
 def test_clip_pcc_takes_adjacent_frames_or_all_pairs():
     frames = np.array([[[1, 0], [0.6, 0.8], [0, 1]]])
-    assert clip_pcc(frames, adjacent_only=True) == pytest.approx([(0.6 + 0.8) / 2])
-    assert clip_pcc(frames, adjacent_only=False) == pytest.approx([(0.6 + 0.8 + 0) / 3])
+    assert clip_pcc(frames, adjacent=True)[0] == pytest.approx([(0.6 + 0.8) / 2])
+    assert clip_pcc(frames, adjacent=False)[0] == pytest.approx([(0.6 + 0.8 + 0) / 3])
+
+
+def retrieval(similarity):
+    return score_clips({"retrieval": similarity}, {"retrieval": np.arange(len(similarity))})[
+        "metrics"
+    ]
+
+
+def test_a_new_metric_is_a_function_and_a_row(random, monkeypatch):
+    def brightness(decoded, truth):
+        return -(decoded.mean(dim=(1, 2, 3, 4))[:, None] - truth.mean(dim=(1, 2, 3, 4))).abs()
+
+    monkeypatch.setitem(METRICS, "metrics", [Metric("brightness", "pixels", brightness)])
+    clips = np.uint8(20 * np.arange(11))[:, None, None, None, None] + np.zeros((2, 16, 16, 3), "u1")
+    score = score_clips(
+        {"pixels": clips + np.uint8(np.arange(11)).reshape(-1, 1, 1, 1, 1)}, {"pixels": clips}
+    )
+    assert score["metrics"]["brightness"]["each"] == pytest.approx(-np.arange(11) / 255, abs=1e-6)
+
+
+def test_the_paired_test_is_scipys_on_the_blocks(random):
+    differences = random.normal(0.15, 1, 100)
+    blocks = differences.reshape(10, 10).mean(axis=1)
+    exact = stats.permutation_test((blocks,), np.mean, permutation_type="samples").pvalue
+    found = paired_test(differences)
+    assert found["p"] == pytest.approx(exact, abs=0.015)
+    interval = stats.t.interval(0.95, 9, blocks.mean(), stats.sem(blocks))
+    assert (found["low"], found["high"]) == pytest.approx(interval, abs=0.03)
 
 
 def test_retrieval_counts_as_a_loop_does(random, monkeypatch):
@@ -110,7 +135,7 @@ def test_a_score_that_the_truth_does_not_enter_has_no_p(random):
 def test_overlap_is_the_jaccard_index(random):
     ours, true = random.random((2, 3, 40)) < 0.4
     np.testing.assert_allclose(
-        overlap(ours, true), [[jaccard_score(b, a) for b in true] for a in ours], rtol=1e-6
+        iou(ours, true), [[jaccard_score(b, a) for b in true] for a in ours], rtol=1e-6
     )
 
 
@@ -130,25 +155,12 @@ def test_p_is_uniform_and_intervals_cover_under_the_null_with_shared_scenes(rand
     assert np.mean(covered) > 0.89
 
 
-def test_the_nearest_clip_is_that_of_the_likest_mean_response(random):
-    bold, clips = torch.tensor(random.standard_normal((40, 90))), torch.arange(20).repeat(2)
-    assert nearest((bold[:20] + bold[20:]).flip(0), bold, clips).tolist() == list(range(20))[::-1]
-
-
 def test_the_cortical_map_finds_an_embedding_wherever_it_is(random):
     embedding, bold = random.standard_normal((90, 6)), files.noise(90)
     bold[:, 8000:8100] += embedding @ random.standard_normal((6, 100))
     found = cortical_map(embedding, bold)
     assert found[8000:8100].mean() > 0.7
     assert np.delete(found, np.s_[8000:8100]).mean() < 0.05
-
-
-@pytest.mark.parametrize("late", [0, 10, -10])
-def test_a_run_10_s_out_of_sync_is_caught(late):
-    signal = 0.15 * files.noise(100, 1)
-    run = Bold(np.roll(signal, 3 + late // 2, axis=0) + files.noise(100, 2), 2, "")
-    found = synchrony(run, clip_times(90), signal[:90] + files.noise(90, 3), 6)
-    assert (found["best_lag_seconds"], found["out_of_sync"]) == (6 + late, late != 0)
 
 
 @pytest.mark.parametrize("simulated", [False, True])
@@ -161,19 +173,17 @@ def test_the_summary_averages_folds_and_adds_the_papers_figures_on_cc2017(simula
             "calibration_minutes": minutes,
             "simulated": simulated,
         }
-        return (
-            "",
-            {
-                "subject": subject,
-                "trained_on": ["x", "y"],
-                "metrics": scores,
-                "published_protocol": scores,
-                **about,
-            },
-            None,
+        about |= {
+            "subject": subject,
+            "trained_on": ["x", "y"],
+            "method": "vcflow",
+            "retrieved": False,
+        }
+        return Result(
+            "", {"metrics": scores, "published_protocol": scores, **about}, pd.DataFrame(), None
         )
 
-    rows = table([result("sub1", 0.2), result("sub2", 0.4)])
+    rows = table([result("sub1", 0.2), result("sub2", 0.4)]).to_dict("records")
     ssim = {
         (row["task"], row["method"]): row["ssim"] for row in rows if row["protocol"] != "metrics"
     }
@@ -183,7 +193,7 @@ def test_the_summary_averages_folds_and_adds_the_papers_figures_on_cc2017(simula
         ssim["average", "shuffled"],
     ) == (0.2, 0.3, 0.1)
     assert ssim.get(("x,y->sub2", "VCFlow, in the paper")) == (None if simulated else 0.424)
-    calibrated = {row["method"] for row in table([result("sub1", 0.2, 8.0)])}
+    calibrated = set(table([result("sub1", 0.2, 8.0)]).method)
     assert calibrated == {"VCFlow, with 8 min of calibration", "shuffled"}
 
 

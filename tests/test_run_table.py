@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import shutil
 from pathlib import Path
 
@@ -13,9 +14,10 @@ from hypothesis import strategies as st
 
 from vcflow_core.api import UserError
 from vcflow_core.config import load_variants
-from vcflow_core.datasets.events import catalogue
+from vcflow_core.datasets.catalogue import catalogue
 from vcflow_core.datasets.table import read_runs
 from vcflow_core.stimuli.video import extent
+from vcflow_core.wiring.safekeeping import check_origin
 from vcflow_core.wiring.study import Study
 
 ROWS = [
@@ -39,14 +41,11 @@ def inputs(tmp_path_factory):
     shutil.copy(folder / ROWS[1][2], folder / "copy.mp4")
     whole = files.video(folder / "cut.mkv", files.greys(range(200)), codec="ffv1").read_bytes()
     (folder / "cut.mkv").write_bytes(whole[: len(whole) // 2])
-    for name, volumes, tr in (
-        ("1", 13, 2),
-        ("2", 13, 2),
-        ("3", 13, 2),
-        ("short", 12, 2),
-        ("no_tr", 13, 0),
-    ):
-        files.cifti(folder / f"{name}.dtseries.nii", files.noise(volumes), tr)
+    scans = ("1", 13, 2), ("2", 13, 2), ("3", 13, 2), ("short", 11, 2), ("no_tr", 13, 0)
+    for seed, (name, volumes, tr) in enumerate(scans):
+        files.cifti(folder / f"{name}.dtseries.nii", files.noise(volumes, seed), tr)
+    shutil.copy(folder / "1.dtseries.nii", folder / "copied.dtseries.nii")
+    (folder / "linked.dtseries.nii").symlink_to("1.dtseries.nii")
     (folder / "cut.dtseries.nii").write_bytes((folder / "1.dtseries.nii").read_bytes()[:-4])
     (folder / "annexed.dtseries.nii").symlink_to(".git/annex/absent")
     (folder / "events.tsv").write_text("onset\tduration\tstim_file\n0\t4\tabsent.mp4\n")
@@ -128,12 +127,7 @@ def study_of(rows, **settings):
         ({"tr": "2000"}, "3.dtseries.nii: a TR of 2000 s .*milliseconds"),
         ({"tr": "2,000"}, "'2,000' is not a plain number"),
         ({"onset": "nan"}, "`onset` is 'nan'"),
-        ({"onset": "-8"}, "3.dtseries.nii: .* 2 s before the scan starts"),
-        (
-            {"bold": "short.dtseries.nii"},
-            "short.dtseries.nii: too short.* end at 24 s.* until 26 s",
-        ),
-        ({"stimulus": "brief.mp4"}, "brief.mp4: lasts 1.90 s"),
+        ({"stimulus": "brief.mp4"}, ".*brief.mp4: lasts 1.90 s"),
         ({"stimulus": "cut.mkv"}, "cut.mkv: truncated"),
         ({"stimulus": "events.tsv"}, "events.tsv: not readable as a video"),
         ({"stimulus": "other"}, "other is a folder, so `events`"),
@@ -142,12 +136,6 @@ def study_of(rows, **settings):
             "events.tsv, line 2: other has no file named 'absent.mp4'",
         ),
         (
-            {"stimulus": "copy.mp4", "split": "test"},
-            "the test stimulus copy.mp4 is the same as a film.*line 2",
-        ),
-        ({"stimulus": f"again/{ROWS[1][2]}"}, "again/a film.* is a copy of a film"),
-        ({"split": "test"}, "the test stimulus a film.* is also trained on"),
-        (
             {"stimulus": "other/test.mp4", "split": "test"},
             "the test stimuli .* would share the results folder",
         ),
@@ -155,13 +143,35 @@ def study_of(rows, **settings):
         ({"split": "validation"}, "`split` is 'validation'"),
         ({"subject": ""}, "`subject` is empty"),
         ({"subject": "../up"}, "subject '../up' cannot name a results folder"),
+        ({"bold": "copied.dtseries.nii"}, "copied.dtseries.nii is the same scan as 1.dtseries.nii"),
+        ({"bold": "linked.dtseries.nii"}, "linked.dtseries.nii is the same scan as 1.dtseries.nii"),
+        ({"bold": "2.dtseries.nii", "tr": "2"}, "takes the same volumes of 2.dtseries.nii"),
         ({"bold": "1.dtseries.nii"}, "1.dtseries.nii has another `subject`"),
         ({"subject": "01", "bold": "1.dtseries.nii", "onset": "-0.5"}, "repeats an earlier row"),
     ],
 )
 def test_a_bad_row_is_named_with_its_file_and_cause(cells, message):
-    with pytest.raises(UserError, match=rf"^runs\.tsv, line 4: {message}"):
+    with pytest.raises(UserError, match=rf"runs\.tsv, line 4: {message}"):
         study_of([*ROWS, third_row(**cells)])
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        ({"onset": "-10"}, "line 4: 3.dtseries.nii: .* 4 s before the scan starts"),
+        ({"bold": "short.dtseries.nii"}, "line 4: short.dtseries.nii: too short.* until 26 s"),
+        ({"stimulus": "copy.mp4", "split": "test"}, "line 4: the test stimulus copy.mp4 is also"),
+        ({"split": "test"}, "line 4: the test stimulus a film.* is also trained on"),
+    ],
+)
+def test_losing_over_a_tenth_of_a_persons_clips_is_refused_with_the_cause(cells, message):
+    with pytest.raises(UserError, match=rf"(?s)of 10 clips would be left out.*{message}"):
+        study_of([*ROWS, third_row(**cells)])
+
+
+def test_renamed_copies_of_a_film_are_one_stimulus():
+    found = study_of([*ROWS, third_row(stimulus="copy.mp4")])
+    assert len(found.stimuli_of(["01", "02"], "train")) == 1
 
 
 @pytest.mark.parametrize(
@@ -180,7 +190,7 @@ def test_snakemake_reports_all_problems_at_once_without_a_traceback(inputs):
     rows = [
         *ROWS,
         third_row(bold="absent.nii"),
-        third_row(bold="short.dtseries.nii"),
+        third_row(bold="cut.dtseries.nii"),
         third_row(stimulus="brief.mp4"),
     ]
     Path("runs.tsv").write_text(write(rows))
@@ -205,16 +215,16 @@ def test_an_impossible_target_is_explained(inputs, target, message):
     assert "Traceback" not in output
 
 
+@pytest.mark.parametrize("record", ["results/sub1/model/model.json", "work/origin.json"])
 @pytest.mark.parametrize(
-    ("simulated", "runs", "message"),
-    [("true", "runs.tsv", "from simulated data"), ("false", [], "the demo would replace")],
+    ("was", "message"), [(True, "from simulated data"), (False, "would replace")]
 )
 def test_simulated_and_real_results_never_share_a_folder(
-    inputs, tmp_path, monkeypatch, simulated, runs, message
+    tmp_path, monkeypatch, record, was, message
 ):
-    Path("runs.tsv").write_text(write(ROWS))
     monkeypatch.chdir(tmp_path)
-    Path("results/sub1/model").mkdir(parents=True)
-    Path("results/sub1/model/model.json").write_text(f'{{"simulated": {simulated}}}')
+    Path(record).parent.mkdir(parents=True)
+    Path(record).write_text(json.dumps({"simulated": was}))
+    check_origin(was)
     with pytest.raises(UserError, match=message):
-        Study(load_variants({"runs": runs and str(inputs / runs)}))
+        check_origin(not was)

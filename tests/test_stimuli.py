@@ -138,7 +138,7 @@ def test_the_papers_labellers_run_through_transformers(settings, tmp_path, monke
     )
     for threshold, detected in ((-1, things), (2, 0)):
         monkeypatch.setattr("vcflow_core.stimuli.grounded.DETECTED", threshold)
-        found = labeller(CLIPS)
+        found = labeller(CLIPS, np.ones((2, 4, tiny.EMBEDDING), np.float32))
         assert all(caption.startswith("word") for caption in found["captions"])
         assert found["concepts"][:, :things].sum(axis=1).tolist() == [detected] * 2
         assert found["concepts"][:, things:].any(axis=1).all()

@@ -16,13 +16,11 @@ from timm.models.vision_transformer import VisionTransformer
 from benchmarks.networks import build, random_batch, shapes_of
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
-from vcflow_core.datasets.samples import Samples
 from vcflow_core.datasets.split import split_clips
-from vcflow_core.linear.blend import fit_blend
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Validation
-from vcflow_core.support.store import writing
 from vcflow_core.training.cohort import Cohort
+from vcflow_core.training.fit_decoder import blend_with_ridge
 from vcflow_core.training.fit_encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
@@ -52,18 +50,39 @@ def test_too_few_clips_are_refused():
 def cohort_of(folder, seen, validation_shift=0):
     """From each subject's stimuli, one for each run. A sample holds its subject and its clip."""
     for subject, stimuli in enumerate(seen):
-        with writing(folder / f"{subject}.zarr") as store:
-            for run, stimulus in enumerate(stimuli):
-                bold = np.random.default_rng(subject).standard_normal((40, 8921), np.float32)
-                bold[:, 0], bold[:, 1] = subject, 40 * "ab".index(stimulus) + np.arange(40)
-                bold[36:, 2:] += validation_shift
-                store.append(bold=bold, window=40 * run + np.arange(40)[:, None])
-            store.attrs = {
-                "subject": str(subject),
-                "runs": [{"stimulus": name, "clips": list(range(40))} for name in stimuli],
-                "stimuli": {name: [{"name": name, "bytes": 1, "clips": 40}] for name in stimuli},
-            }
-    return Cohort(Samples([folder / f"{n}.zarr" for n in range(len(seen))]), VALIDATION)
+        runs = []
+        for stimulus in stimuli:
+            bold = np.random.default_rng(subject).standard_normal((40, 8921), np.float32)
+            bold[:, 0], bold[:, 1] = subject, 40 * "ab".index(stimulus) + np.arange(40)
+            bold[36:, 2:] += validation_shift
+            runs.append(bold)
+        clips = [[(name, n) for n in range(40)] for name in stimuli]
+        study.write_samples(folder / f"{subject}.zarr", np.concatenate(runs), clips)
+    return Cohort(study.training_set([folder / f"{n}.zarr" for n in range(len(seen))], VALIDATION))
+
+
+def test_an_epoch_takes_no_more_showings_of_a_clip_than_it_is_allowed(tmp_path):
+    cohort, random = cohort_of(tmp_path, ["aaa"] * 6), np.random.default_rng(0)
+    for showings, expected in ((4, 4), (12, 12), (None, 18)):
+        sizes = SETTINGS.training.encoder.model_copy(update={"showings": showings})
+        draws = cohort.draws(cohort.samples.training, sizes, random, None)
+        assert sum(draw.samples.size for draw in draws) == expected * len(cohort.samples.training)
+        assert len({subject for draw in draws for subject in draw.subjects}) == 6
+
+
+def test_the_epoch_of_lowest_validation_loss_is_restored(tmp_path, monkeypatch):
+    cohort, (encoder, _) = cohort_of(tmp_path, ["a"]), build(SETTINGS, SHAPES)
+    cohort.per_clip["last"] = np.random.default_rng(0).random((40, *SHAPES["last"]), np.float32)
+    losses, weights = iter([3.0, 1.0, 2.0]), []
+
+    def scripted(model, _):
+        weights.append(model.brain.project.weight.detach().clone())
+        return next(losses)
+
+    monkeypatch.setattr("vcflow_core.training.loop.validation_loss", scripted)
+    schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 3})
+    fit(encoder, cohort, schedule, 0, tmp_path, Execution())
+    assert [torch.equal(encoder.brain.project.weight, w) for w in weights] == [False, True, False]
 
 
 def test_an_epoch_pairs_subjects_on_the_same_clips_and_uses_every_repeat(tmp_path):
@@ -108,7 +127,7 @@ def test_validation_clips_reach_neither_the_weights_nor_the_statistics(tmp_path)
         sizes = SETTINGS.encoder, SETTINGS.contrast, schedule
         train_encoder(folder / "out", folder, cohort, *sizes, 0, None, Execution())
         cohort.per_sample["tokens"] = np.zeros((80, *SHAPES["last"]), np.float32)
-        fit_blend(decoder := build(SETTINGS, SHAPES)[1], cohort)
+        blend_with_ridge(decoder := build(SETTINGS, SHAPES)[1], cohort)
         states.append(
             load_encoder(folder / "out").state_dict() | {"blend": decoder.blend.coefficients}
         )
@@ -123,7 +142,7 @@ def test_the_blend_follows_the_code_where_that_is_the_better_guess(tmp_path):
     cohort.per_sample["bold"] = 3 + np.outer(signal, np.ones(8921, np.float32))  # not centred
     cohort.per_sample["tokens"] = np.zeros((40, *SHAPES["last"]), np.float32)
     cohort.per_clip["latents"] = np.multiply.outer(signal, np.ones(SHAPES["latents"], np.float32))
-    fit_blend(decoder, cohort)
+    blend_with_ridge(decoder, cohort)
     with torch.no_grad():
         found = decoder.predict(*(torch.tensor(cohort.per_sample[n]) for n in ("bold", "tokens")))
     assert decoder.blend.share > 0.9

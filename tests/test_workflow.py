@@ -1,14 +1,16 @@
 """The workflow, through the real `snakemake` command."""
 
-import csv
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
 import time
+from itertools import product
 
+import av
 import files
 import nibabel
 import numpy as np
@@ -21,54 +23,42 @@ from vcflow_core.support.store import Store
 
 METRICS = "results/sub1/metrics.json"
 OF_VIDEO = {"frame_50way", "frame_2way", "ssim", "psnr", "video_50way", "video_2way", "clip_pcc"}
+SCORES = "results/sub1/scores.tsv"
 OF_RETRIEVAL = {"retrieval_top1", "retrieval_2way", "retrieval_top1_single"}
+OF_RETRIEVAL |= {"identification_top1", "identification_2way"}
 OF_TASKS = {"caption_similarity", "concept_iou", "mask_iou", "motion"}
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
 
 
 def test_a_fold_leaves_exactly_these_results(finished):
     clips = [f"simulated_test/{n:04d}" for n in range(12)]
-    weights = [
-        f"{half}/{name}"
-        for half in ("encoder", "decoder")
-        for name in ("config.json", "weights.safetensors", "history.json")
-    ]
-    assert {
-        str(path.relative_to(finished / "results/sub1"))
-        for path in finished.glob("results/sub1/**/[!.]*.*")
-    } == {
+    halves = product(("encoder", "decoder"), ("config.json", "weights.safetensors", "history.json"))
+    model = "model.json decoder/tokenizer.json encoder/template.safetensors encoding/captions.json"
+    results = finished / "results/sub1"
+    assert {str(path.relative_to(results)) for path in results.glob("**/[!.]*.*")} == {
+        *(f"{name}.json" for name in ("metrics", "retrieval", "baselines", "quality", "fold")),
+        *(f"{name}.tsv" for name in ("clips", "scores", "excluded", "matches", "evidence")),
+        *("probabilities.tsv", "embeddings.npy", "report.html", "quality.png"),
+        *(f"model/{name}" for name in [*model.split(), "encoding/weights.safetensors"]),
+        *(f"model/{half}/{name}" for half, name in halves),
         *(
-            "metrics.json",
-            "retrieval.json",
-            "baselines.json",
-            "report.html",
-            "clips.tsv",
-            "quality.json",
-            "quality.png",
-        ),
-        *(
-            f"model/{name}"
-            for name in [
-                "model.json",
-                "decoder/tokenizer.json",
-                "encoder/template.safetensors",
-                *weights,
-            ]
-        ),
-        *(
-            f"figures/{name}"
-            for name in ["cortex.png", "subjects.png", "streams.dscalar.nii", "figures.json"]
+            f"figures/{n}"
+            for n in ("cortex.png", "subjects.png", "streams.dscalar.nii", "figures.json")
         ),
         *(f"videos/{clip}.mp4" for clip in clips),
         *(f"masks/{clip}.png" for clip in clips),
     }
-    assert nibabel.load(finished / "results/sub1/figures/streams.dscalar.nii").shape == (3, 8921)
-    assert [row["start"] for row in rows_of(finished / "results/sub1/clips.tsv")] == [
-        str(2 * n) for n in range(12)
-    ]
+    assert nibabel.load(results / "figures/streams.dscalar.nii").shape == (3, 8921)
+    assert study.table(results / "clips.tsv").start.tolist() == list(range(0, 24, 2))
+    assert study.table(results / "excluded.tsv").empty
+
+
+def test_vcflow_itself_beats_chance_and_each_clips_scores_average_to_the_summary(finished):
+    found, each = json.loads((finished / METRICS).read_text()), study.table(finished / SCORES)
+    assert found["metrics"]["retrieval_2way"]["value"] > 0.65
+    assert found["metrics"]["identification_2way"]["value"] > 0.65
+    for name, score in found["metrics"].items():
+        assert each[name].mean() == pytest.approx(score["value"])
+    assert each.published_ssim.mean() == pytest.approx(found["published_protocol"]["ssim"]["value"])
 
 
 @pytest.mark.parametrize("path", [METRICS, "results/variants/diffusion/sub1/metrics.json"])
@@ -97,17 +87,52 @@ def test_metrics_json_keeps_its_layout(finished, path):
 
 
 def test_variants_share_what_they_have_in_common(finished):
-    assert len(list(finished.glob("work/folds/sub1/decoder-*"))) == 1
-    rows = [
-        row for row in rows_of(finished / "results/generators.tsv") if row["protocol"] == "metrics"
+    assert len(study.made(finished, "train_decoder")) == 1
+    rows = study.table(finished / "results/compared.tsv").query("protocol == 'metrics'")
+    assert rows.method.tolist() == [
+        "diffusion",
+        "mine, retrieved from a library",
+        "VCFlow",
+        "shuffled",
     ]
-    assert [row["method"] for row in rows] == ["diffusion", "VCFlow", "shuffled"]
-    assert rows[0]["retrieval_2way"] == rows[1]["retrieval_2way"]
-    assert rows[0]["psnr"] != rows[1]["psnr"]
+    diffusion = rows.iloc[0]
+    assert (float(diffusion.retrieval_2way_difference), float(diffusion.retrieval_2way_p)) == (0, 1)
+    assert float(diffusion.psnr_difference) != 0
+
+
+def test_the_docs_own_method_gets_videos_scores_and_a_paired_comparison(finished):
+    assert len((study.ROOT / "docs/my_method.py").read_text().splitlines()) < 40
+    results = finished / "results/variants/mine/sub1"
+    assert len(list(results.glob("videos/simulated_test/*.mp4"))) == 12
+    found = json.loads((results / "metrics.json").read_text())
+    assert (found["method"], found["retrieved"]) == ("my_method.py", True)
+    assert found["metrics"]["retrieval_2way"]["value"] > 0.6
+    assert found["metrics"]["identification_2way"] == found["metrics"]["retrieval_2way"]
+    row = study.table(finished / "results/compared.tsv").iloc[1]
+    difference = (
+        study.table(results / "scores.tsv").psnr - study.table(finished / SCORES).psnr
+    ).mean()
+    assert float(row.psnr_difference) == pytest.approx(difference, abs=1e-4)
+    assert float(row.psnr_low) < difference < float(row.psnr_high)
+    assert 0 < float(row.psnr_p) <= 1
+    assert (
+        study.table(results / "clips.tsv").source.str.match("retrieved from simulated_train").all()
+    )
+    with av.open(str(results / "videos/simulated_test/0000.mp4")) as video:
+        assert video.metadata["title"].startswith("retrieved from")
+
+
+@pytest.mark.parametrize("method", ["ridge", "my_method.py"])
+def test_another_method_goes_through_diffusion_and_the_report_without_vcflow(copy, method):
+    shutil.rmtree(copy / "work/folds")
+    settings = {"method": method, "generation": {"generator": "diffusion"}}
+    plan = study.planned(copy, "results/sub1/report.html", settings=settings)
+    assert {"fit_method", "generate", "score_frames", "report"} <= set(plan)
+    assert not {"pretrain", "train_encoder", "train_decoder", "fit_encoding"} & set(plan)
 
 
 def test_own_labels_take_the_place_of_the_models(finished, settings):
-    labels = Store(next(finished.glob("work/targets/simulated_test*/labels-*")))
+    labels = Store(next(finished.glob("work/targets/label_clips/simulated_test-*")))
     assert set(labels.attrs["captions"]) == {MARKUP}
     assert np.array(settings.targets.labels.concepts.names)[labels["concepts"][5] > 0].tolist() == [
         "cat",
@@ -119,9 +144,10 @@ def test_the_held_out_subject_is_no_input_of_training(copy):
     table = copy / study.DATA / "runs.tsv"
     table.write_text(table.read_text().replace("viewer2\t", "sub1\t"))
     plan = study.snakemake(copy, "results/sub1/model", options=["--dry-run", "--forceall"])
-    assert "work/fmri/viewer1/pretrain" in plan
-    assert "work/fmri/sub1" not in plan
-    assert "simulated_test" not in "".join(line for line in plan.splitlines() if "put:" in line)
+    assert "prepare/viewer1_pretrain" in plan
+    assert "prepare/sub1_" not in plan
+    # The test film is only cut, so that training clips that show it can be left out.
+    assert set(re.findall(r"(\w+)/simulated_test-", plan)) == {"cut_clips"}
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
@@ -157,38 +183,25 @@ def test_a_missing_model_fails_by_name_before_any_training(copy):
     changed = {"seed": 1, "evaluation": {"frame_classifier": "nobody/nothing"}}
     output = study.snakemake(copy, METRICS, settings=changed, fails=True)
     assert "error: nobody/nothing: not a folder" in output[-900:]
-    assert "rule pretrain" not in output
-
-
-def test_a_run_out_of_sync_is_reported_on_the_terminal(copy):
-    table = copy / study.DATA / "runs.tsv"
-    table.write_text(
-        table.read_text().replace(
-            "sub1_train_2.dtseries.nii\t4.0", "sub1_train_2.dtseries.nii\t-6.0"
-        )
-    )
-    output = study.snakemake(copy, "results/sub1/quality.json")
-    assert output.count("is out of sync") == 1
-    assert "sub1_train_2.dtseries.nii is out of sync" in output
+    assert len(study.made(copy, "pretrain")) == 1
 
 
 def test_a_killed_workflow_resumes_to_the_same_weights_and_scores(finished, copy):
-    """SIGKILL in training, once it has a checkpoint, and then at seeded moments in later jobs."""
+    """SIGKILL in training, once it has a checkpoint, and then at a seeded moment in generation."""
     shutil.rmtree(copy / "results")
-    for path in copy.glob("work/folds/sub1/[dg]e*"):
-        shutil.rmtree(path)
+    for stage in ("train_decoder", "decode", "generate", "score_frames"):
+        shutil.rmtree(copy / "work/folds" / stage)
     again, delays = ["--rerun-incomplete", "--nolock"], random.Random(0)
     for sign, delay in (
-        ("work/folds/sub1/.decoder-*.resume/*/state.pt", 0),
-        ("work/folds/sub1/.decoded-*.partial", delays.uniform(0, 0.05)),
-        ("work/folds/sub1/.generated-*.resume/*/0-*.npz", delays.uniform(0, 0.02)),
+        ("work/folds/train_decoder/.*.resume/*/state.pt", 0),
+        ("work/folds/generate/.*.resume/*/0-*.npz", delays.uniform(0, 0.02)),
     ):
         started = subprocess.Popen(
             study.command(copy, METRICS, options=again),
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
-        output = sign.replace("/.", "/").partition(".")[0]  # if the sign came and went unseen
+        output = sign.partition("/.")[0] + "/made/*"  # if the sign came and went unseen
         while not any(copy.glob(sign)) and not any(copy.glob(output)):
             assert started.poll() is None, f"ended before {sign} was seen"
             time.sleep(0.005)
@@ -202,7 +215,7 @@ def test_a_killed_workflow_resumes_to_the_same_weights_and_scores(finished, copy
         assert (copy / "results/sub1" / name).read_bytes() == (
             finished / "results/sub1" / name
         ).read_bytes()
-    assert not list(copy.glob("work/folds/sub1/.*"))
+    assert not list(copy.glob("work/folds/*/.*"))
 
 
 def test_two_processes_train_as_one_does(finished, copy):
@@ -214,4 +227,5 @@ def test_two_processes_train_as_one_does(finished, copy):
         json.loads((folder / "results/sub1/model/decoder/history.json").read_text())[-1]
         for folder in (finished, copy)
     )
+    assert len(list(copy.glob("results/sub1/earlier_models/*/model.json"))) == 1
     assert together["validation"] == pytest.approx(alone["validation"], rel=0.01)

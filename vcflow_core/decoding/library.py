@@ -1,4 +1,4 @@
-"""A folder of videos and images, indexed once for a model, and searched for a new person's clips."""
+"""A folder of videos and images, indexed once for a model, and then searched."""
 
 import os
 from collections import defaultdict
@@ -13,6 +13,7 @@ from vcflow_core.errors import UserError
 from vcflow_core.generation.matches import shown_clips, write_matches
 from vcflow_core.methods.manifest import Manifest
 from vcflow_core.methods.matching import candidate_signals, has_own_score, search
+from vcflow_core.methods.predictions import TILES
 from vcflow_core.stimuli.media import media_files
 from vcflow_core.stimuli.video import library_clips
 from vcflow_core.support.clips import key_frame
@@ -44,7 +45,7 @@ class Library:
         write_matches(out, found, [(file, n, names[file]) for file, n in index.attrs["clips"]])
 
     def frames(self, matches: Path, out: Path) -> Rows:
-        """The clip that is shown for each predicted one, by way of a store at `out`."""
+        """The clips that are shown for each predicted one, by way of a store at `out`."""
         shown, wanted = shown_clips(matches), defaultdict(set)
         for file, number in shown:
             wanted[file].add(number)
@@ -55,7 +56,7 @@ class Library:
                     if number in numbers:
                         rows[file, number] = len(rows)
                         store.append(frames=clip[None])
-        return Rows([out], "frames", [rows[each] for each in shown])
+        return Rows([out], "frames", np.reshape([rows[each] for each in shown], (-1, TILES)))
 
     def _cut(self, file: str) -> Iterator[np.ndarray]:
         frames = self.model.targets.frames

@@ -25,7 +25,7 @@ def response_sums(samples: Samples, runs: Sequence[StoredRun]) -> Sums:
 def quality_maps(
     samples: Samples, runs: Sequence[StoredRun], everyones: Sums
 ) -> dict[str, np.ndarray]:
-    """A value (V,) for each vertex, from one subject's runs. Without a reference there is no map."""
+    """A value (V,) for each vertex, from one subject's runs. A map needs a reference."""
     own, alive = response_sums(samples, runs), []
     moments = np.zeros((2, 3, samples.bold.shape[1]))
     for run in runs:

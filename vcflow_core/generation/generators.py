@@ -51,7 +51,7 @@ def generate(
 ) -> Iterator[np.ndarray]:
     """The frames, uint8 (frames, H, W, 3), of each of these rows of the predictions.
 
-    For the `library` generator, `retrieved` has a library clip for each predicted one.
+    For the `library` generator, `retrieved` has the library's clips for each predicted one.
     """
     arrays = {name: predictions[name] for name in INPUTS if name in predictions}
     arrays |= {"retrieved": retrieved} if retrieved else {}

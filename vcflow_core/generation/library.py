@@ -1,7 +1,6 @@
-"""The `library` generator: a retrieved clip, brought to the decoded layout and colour."""
+"""The `library` generator: retrieved clips, brought to the decoded layout and colour."""
 
 from collections.abc import Mapping, Sequence
-from math import isqrt
 
 import numpy as np
 import torch
@@ -21,20 +20,22 @@ class LibraryGenerator:
     def __call__(
         self, predicted: Mapping[str, np.ndarray], captions: Sequence[str], numbers: Sequence[int]
     ) -> np.ndarray:
-        """uint8 (B, F, H, W, 3), at the size of the `retrieved` clips."""
-        retrieved, decoded = predicted["retrieved"], self.blurry(predicted, captions, numbers)
-        frames = transfer_layout(to_pixels(retrieved), to_pixels(decoded))
-        return to_frames(frames).reshape(retrieved.shape)
+        """uint8 (B, F, H, W, 3), at the size of the `retrieved` clips (B, 4, F, H, W, 3)."""
+        pairs = zip(predicted["retrieved"], self.blurry(predicted, captions, numbers), strict=True)
+        clips = [transfer_layout(_tiled(tiles), to_pixels(blurry)) for tiles, blurry in pairs]
+        return to_frames(torch.stack(clips))
 
 
 def _resized(frames: Tensor, size: int | tuple[int, ...]) -> Tensor:
     return functional.interpolate(frames, size, mode="bicubic", antialias=True)
 
 
-def mosaic(clips: Tensor) -> Tensor:
-    """A square number of clips (count, f, 3, H, W), tiled in reading order into (f, 3, H, W)."""
-    rows = [torch.cat(list(row), dim=-1) for row in clips.split(isqrt(len(clips)))]
-    return _resized(torch.cat(rows, dim=-2), clips.shape[-2:])
+def _tiled(clips: np.ndarray) -> Tensor:
+    """Frames (F, 3, H, W) from four clips (4, F, H, W, 3): as a mosaic, unless all are one."""
+    if (clips == clips[0]).all():
+        return to_pixels(clips[0])
+    rows = np.concatenate([np.concatenate(pair, axis=2) for pair in (clips[:2], clips[2:])], axis=1)
+    return to_pixels(rows, clips.shape[2])
 
 
 def transfer_layout(frames: Tensor, decoded: Tensor) -> Tensor:

@@ -2,7 +2,8 @@
 
 Ridge regression predicts a clip's response from its CLIP tokens, and candidates are ranked by the
 likelihood of the measured response (Kay et al. 2008; Naselaris et al. 2009). With y the measured
-signal (a response under D spatial filters), m a clip's predicted signal, and r the number of repeats that were averaged,
+signal (a response under D spatial filters), m a clip's predicted signal, and r the
+number of repeats that were averaged,
 
     y | clip ~ N(m, diag(1 - t + t / r)).
 
@@ -47,9 +48,8 @@ def token_weights(tokens: int) -> Tensor:
     side = isqrt(tokens - 1)
     position = torch.arange(side) - (side - 1) / 2
     weights = 1 / torch.hypot(position, position[:, None]).clamp(min=0.5).flatten()
-    return torch.cat([torch.tensor([CLASS_WEIGHT]), weights / weights.square().mean().sqrt()])[
-        :, None
-    ]
+    weights /= weights.square().mean().sqrt()
+    return torch.cat([torch.tensor([CLASS_WEIGHT]), weights])[:, None]
 
 
 def log_likelihood(signals: Tensor, precision: Tensor, candidates: Tensor) -> Tensor:

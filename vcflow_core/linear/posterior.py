@@ -46,8 +46,8 @@ def caption_ranks(texts: Tensor, pictures: Tensor) -> Tensor:
 def save_posterior(
     out: Path, model: EncodingModel, captions: Sequence[str], known: Mapping[str, Tensor]
 ) -> None:
-    """`known` has the `window` (K,) and the training clips' `pictures` (c, E). If there are
-    captions, it also has their `texts` (t, E) and the clips' `concepts` (c, concepts)."""
+    """`known` has the `window` (K,), the kept training clips' `pictures` (c, E), and all training
+    clips' `seen_signals`. With captions, it has their `texts` (t, E) and the clips' `concepts`."""
     state = {name: values.contiguous() for name, values in {**model.state_dict(), **known}.items()}
     with atomic(out) as folder:
         (folder / WEIGHTS).write_bytes(save(state))
@@ -57,12 +57,9 @@ def save_posterior(
 class Posterior:
     def __init__(self, folder: Path) -> None:
         state = load_file(folder / WEIGHTS)
-        sizes = (len(state[name]) for name in ("filters", "coefficients", "training_signals"))
-        self.model = EncodingModel(*sizes)
-        self.model.load_state_dict(
-            {name: state[name] for name in self.model.state_dict()}, assign=True
-        )
+        self.model = EncodingModel.from_state(state)
         self.window, self.pictures = state["window"], state["pictures"]
+        self.seen_signals = state["seen_signals"]
         self.captions: list[str] = read_json(folder / CAPTIONS)
         if self.captions:
             self.ranks = caption_ranks(state["texts"], self.pictures)
@@ -73,7 +70,8 @@ class Posterior:
     def constants(self) -> dict[str, np.ndarray]:
         """All that it takes to score any candidate against the `signal` that a call gives."""
         names = "coefficients", "mean_features", "temperature"
-        return {name: getattr(self.model, name).numpy() for name in names}
+        constants = {name: getattr(self.model, name).numpy() for name in names}
+        return constants | {"seen_signals": self.seen_signals.numpy()}
 
     def __call__(self, bold: Tensor, repeats: Tensor) -> dict[str, Any]:
         """From plain means (n, V) of this many repeats (n,)."""

@@ -101,7 +101,7 @@ def best_penalty(errors: Tensor) -> float:
 
 
 def validation_errors(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[Tensor, Folds]:
-    """The error at each of PENALTIES, and for each fold its mask (n,) and the ridge of the other rows.
+    """The error at each of PENALTIES, and each fold's mask (n,) and ridge of the other rows.
 
     `places` (n,) numbers each row's clip from 0, and a fold is a contiguous run of clips.
     """

@@ -1,4 +1,4 @@
-"""Simple methods, to compare with. Each takes a fold and returns its `predict`, as a user's does."""
+"""Simple methods, to compare with. Each takes a fold and returns `predict`, as a user's does."""
 
 from functools import cache
 

@@ -12,11 +12,12 @@ from torch.nn import functional
 
 from vcflow_core.linear.encoding import log_likelihood
 from vcflow_core.linear.ridge import project, reader
-from vcflow_core.methods.predictions import Match
+from vcflow_core.methods.predictions import TILES, Match
 from vcflow_core.support.store import Store, Table
 
 BATCH = 64  # predicted clips; each has a score for every candidate
 LISTED = 5  # matches for each
+SURE = 0.4  # the expected cosine with what was seen, from which one clip is shown alone
 
 
 def has_own_score(predictions: Store) -> bool:
@@ -55,8 +56,26 @@ def search(predictions: Store, pooled: Tensor, signals: Tensor | None) -> Iterat
             temperature = float(predictions["temperature"][0])
             values = (own_scores(predictions, rows, signals) / temperature).softmax(dim=1)
             expected = values @ centred
-        shown = (expected @ centred.T).argmax(dim=1).tolist()
+        similarity = expected @ centred.T
+        mosaics = _greedy_sum(similarity, centred, TILES if len(pooled) >= TILES else 1).tolist()
+        sure = (similarity.amax(dim=1) >= SURE) | (signals is None)
+        shown = [tiles[:1] if one else tiles for tiles, one in zip(mosaics, sure, strict=True)]
         closest = values.topk(min(LISTED, len(pooled))).indices.tolist()
         for best, listed, row in zip(shown, closest, values, strict=True):
-            known = {c: None if signals is None else float(row[c]) for c in [*listed, best]}
+            known = {c: None if signals is None else float(row[c]) for c in [*listed, *best]}
             yield Match(best, known)
+
+
+def _greedy_sum(similarity: Tensor, centred: Tensor, count: int) -> Tensor:
+    """Clips (n, count), each the one that most raises their sum's cosine with what was seen.
+
+    From every clip's expected cosine (n, c), and the clips' unit vectors (c, E).
+    """
+    chosen = similarity.argmax(dim=1, keepdim=True)
+    for _ in range(count - 1):
+        total = centred[chosen].sum(dim=1)
+        agreement = similarity.gather(1, chosen).sum(dim=1, keepdim=True) + similarity
+        power = total.square().sum(dim=1, keepdim=True) + 2 * total @ centred.T + 1
+        cosine = (agreement / power.clamp(min=1e-6).sqrt()).scatter(1, chosen, -torch.inf)
+        chosen = torch.cat([chosen, cosine.argmax(dim=1, keepdim=True)], dim=1)
+    return chosen

@@ -29,6 +29,7 @@ from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Store, writing
 
 BATCH = 256
+TILES = 4  # of a mosaic
 LEAST_EVIDENT = 0.5  # of a scan's clips
 
 
@@ -81,7 +82,7 @@ class PredictedClip:
 class Match:
     """The library's clips for one predicted clip."""
 
-    shown: int  # the one that the `library` generator shows
+    shown: list[int]  # the one that the `library` generator shows, or the four of its mosaic
     closest: dict[int, float | None]  # likeliest first, with probabilities if the method has any
 
 

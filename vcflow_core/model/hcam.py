@@ -12,7 +12,7 @@ from vcflow_core.model.layers import CrossAttention
 
 
 class StreamHead(nn.Module):
-    """The Brain Model's linear head: Eq. 1's vertices of (n, V) to a few tokens (n, stream tokens, W)."""
+    """The Brain Model's linear head: Eq. 1's vertices of (n, V) to a few tokens (n, few, W)."""
 
     columns: Tensor
 

@@ -70,7 +70,7 @@ def progressive_weight(epoch: int, batch: int, batches: int, start: float, perio
 
 
 def concept(logits: Tensor, present: Tensor) -> Tensor:
-    """Eq. 14: cross-entropy against the clip's concepts (B, concepts), which share the probability."""
+    """Eq. 14: cross-entropy against the `present` concepts, which share the probability."""
     target = present / present.sum(dim=-1, keepdim=True).clamp(min=1)
     return -(target * logits.float().log_softmax(dim=-1)).sum(dim=-1).mean()
 

@@ -1,4 +1,4 @@
-"""Gathers a subject's scores, and all that they were made from, into metrics.json and scores.tsv."""
+"""Gathers a subject's scores, and what they were made from, into metrics.json and scores.tsv."""
 
 from pathlib import Path
 from typing import Any

@@ -34,13 +34,14 @@ def run(
     learnt = TrainingSet(samples, selection)
     model = _fit(learnt, prior, clip)
     kept = _evenly(len(learnt.seen), MOST_CLIPS)
-    model.training_signals = model.training_signals[kept]
     clips = learnt.seen[kept]
     frames = torch.tensor(learnt.targets(clip, "frames")[clips]).float()
     known = {
+        "seen_signals": model.training_signals,
         "window": _window(encoder, learnt.window.shape[1]),
         "pictures": torch.nn.functional.normalize(frames[:, key_frame(frames.shape[1])], dim=1),
     }
+    model.training_signals = model.training_signals[kept]
     captions: list[str] = []
     if labels:
         captions, texts = (

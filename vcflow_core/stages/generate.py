@@ -7,7 +7,7 @@ import numpy as np
 from vcflow_core.datasets.samples import target_rows
 from vcflow_core.generation.generators import generate, load_generator
 from vcflow_core.generation.matches import shown_clips
-from vcflow_core.methods.predictions import Predictions
+from vcflow_core.methods.predictions import TILES, Predictions
 from vcflow_core.settings import Diffusion
 from vcflow_core.support.clips import frames_on_screen
 from vcflow_core.support.store import Rows, writing
@@ -33,7 +33,9 @@ def run(
     frames = predicted["latents"].shape[1]
     retrieved = None
     if matches and library:
-        retrieved = Rows(library, "frames", target_rows(library, shown_clips(matches)))
+        retrieved = Rows(
+            library, "frames", np.reshape(target_rows(library, shown_clips(matches)), (-1, TILES))
+        )
     with writing(out) as store:
         for video in generate(generator, predicted, rows, batch, resume, retrieved):
             store.append(

@@ -40,5 +40,7 @@ def run(
     )
     features = Rows(stores, "features", rows)
     signals = candidate_signals(predicted, features) if has_own_score(predicted) else None
+    if signals is not None:  # the model overfits its training clips, so these are out of fold
+        signals[: len(learnt.seen)] = torch.tensor(predicted["seen_signals"][0])
     library = [(file, number, names[file]) for file, number in clips]
     write_matches(out, search(predicted, pooled.float(), signals), library)

@@ -11,7 +11,7 @@ import numpy as np
 def write_mp4(
     path: Path, frames: Iterable[np.ndarray], fps: Fraction | int, note: str = ""
 ) -> None:
-    """Frames are uint8 (height, width, 3), with even sides. Players show the `note` as its title."""
+    """Frames are uint8 (height, width, 3), with even sides. The `note` becomes its title."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path.absolute()), "w") as container:
         if note:

@@ -33,7 +33,7 @@ def ranges(numbers: list[int]) -> str:
 
 
 def check_loss(whose: str, clips: int, lost: int, causes: Iterable[str]) -> None:
-    """A study that loses over a tenth of a person's clips has a fault that only its owner can mend."""
+    """Losing over a tenth of a person's clips points to a fault that only the user can mend."""
     if lost > MOST_LOST * clips:
         listed = list(islice(dict.fromkeys(causes), CAUSES_LISTED))
         raise UserError(

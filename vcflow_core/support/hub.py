@@ -21,7 +21,7 @@ _revisions: dict[str, str] = {}
 
 
 def pin(revisions: Mapping[str, str]) -> None:
-    """From now on, these hub models are taken at these commits, whatever their main branch holds."""
+    """From now on, these hub models are taken at these commits, whatever their main branch has."""
     _revisions.update(revisions)
 
 
