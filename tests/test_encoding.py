@@ -1,5 +1,12 @@
 """The encoding model and what is built on it, on a small linear-Gaussian cohort."""
 
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load, save
+from scipy.stats import multivariate_normal
+from torch import Tensor
+
 from vcflow_core.generation.library import _tiled, transfer_layout
 from vcflow_core.linear import encoding
 from vcflow_core.linear.encoding import EncodingModel, fit_encoding_model

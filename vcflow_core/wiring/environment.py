@@ -11,13 +11,13 @@ from vcflow_core.support.digests import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
 CACHE = Path(".snakemake", "vcflow")  # holds nothing that cannot be worked out again
+# By default glibc hands each large tensor back, and faults its pages in again for the next.
+TUNABLES = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 256 << 20}
+MALLOC = ":".join(f"glibc.malloc.{name}={value}" for name, value in TUNABLES.items())
 
 
 def reuse_memory() -> None:
-    """By default glibc hands each large tensor back, and faults its pages in again for the next."""
-    tunables = {"hugetlb": 1, "mmap_threshold": 32 << 20, "trim_threshold": 256 << 20}
-    wanted = ":".join(f"glibc.malloc.{name}={value}" for name, value in tunables.items())
-    os.environ.setdefault("GLIBC_TUNABLES", wanted)
+    os.environ.setdefault("GLIBC_TUNABLES", MALLOC)
 
 
 def use_this_python() -> None:

@@ -11,7 +11,7 @@ from snakemake.settings.types import RerunTrigger
 from vcflow_core.config import check_repeats
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.progress import show_log
-from vcflow_core.wiring.environment import CACHE, failures, note_forced, use_this_python
+from vcflow_core.wiring.environment import CACHE, failures, note_forced, reuse_memory, use_this_python
 from vcflow_core.wiring.job import STAGES
 from vcflow_core.wiring.pipeline import Pipeline
 from vcflow_core.wiring.safekeeping import check_origin, keep_model, mark_origin
@@ -32,6 +32,7 @@ def plainly(function):
 
 show_log("vcflow")
 use_this_python()
+reuse_memory()
 
 STARTED = time.time()
 plainly(check_repeats)(workflow.config_settings.configfiles, workflow.config_settings.config_args or [])
