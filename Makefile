@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint
 
 demo: .venv/installed
-	$(BIN)/snakemake --cores 8 results/sub1/metrics.json
+	$(BIN)/snakemake --cores 8 results/sub1/metrics.json results/sub1/report.html
 
 test: .venv/installed
 	$(BIN)/pytest

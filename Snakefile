@@ -19,12 +19,7 @@ rule all:
 rule ablations:
     """Every variant on the first subject, and the tables of those."""
     input:
-        "results/ablations.tsv",
-        [
-            f"results/{name}.tsv"
-            for name, experiment in PIPELINE.settings.experiments.items()
-            if not experiment.every_subject
-        ],
+        PIPELINE.ablation_targets(),
 
 
 onstart:
@@ -32,7 +27,14 @@ onstart:
     for job in workflow.dag.needrun_jobs():
         if job.rule.name in ("export_model", "export_full_model"):
             keep_model(Path(job.output.out))
+    JOBS = {job: job_of(job) for job in workflow.dag.needrun_jobs() if job.rule.name in STAGES}
+    logger.addFilter(Continuation(PIPELINE, JOBS))
+    TERMINAL.start(JOBS, Estimates(PIPELINE))
+
+
+onsuccess:
+    TERMINAL.succeed(workflow.dag)
 
 
 onerror:
-    print("", *failures(Path("logs"), STARTED), sep="\n", file=sys.stderr)
+    TERMINAL.fail()

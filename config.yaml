@@ -164,6 +164,8 @@ hardware:  # changing these reruns nothing
   micro_batch: null  # clips that pass through the model at a time, to save memory; null for all
   compile: false  # torch.compile for training and diffusion; it takes minutes to start
   generation_batch: 4  # clips that the diffusion generator makes at a time
+  max_hours: 12  # the most that one job asks a cluster for; longer work goes on in further jobs
+  checkpoint_minutes: 10  # at least, between checkpoints of training; 0 for one after each epoch
 
 # Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
 variants:

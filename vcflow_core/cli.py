@@ -20,6 +20,7 @@ EXAMPLES = """examples:
 # These take Snakemake's arguments.
 OF_THE_WORKFLOW = {
     "run": "run the workflow here; takes Snakemake's arguments",
+    "check": "show the study, and what a run would cost; takes run's options, and --try",
     "config": "print the settings in force; takes run's options",
     "clean": "remove what no result or variant uses; takes run's options, and --dry-run",
 }

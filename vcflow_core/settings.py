@@ -311,12 +311,14 @@ class Demo(Section):
 class Execution(Section):
     micro_batch: PositiveInt | None = None
     compile: bool = False
+    checkpoint_minutes: NonNegativeFloat = 10
 
 
 class Hardware(Execution):
     gpus: Annotated[int, Field(ge=0, le=64)]
     processes: Annotated[int, Field(ge=1, le=64)] | None
     generation_batch: PositiveInt
+    max_hours: Annotated[float, Field(ge=0.1)]
 
 
 class Holdout(Section):

@@ -19,7 +19,7 @@ from pydantic import validate_call
 
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.made import make_once, stamped
-from vcflow_core.support.progress import log, show_log
+from vcflow_core.support.progress import log, mark_warnings, show_log
 from vcflow_core.support.resume import resumable
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -85,6 +85,7 @@ def _make(job: Json, out: Path, recipe: str) -> None:
 def main(worker_job: str | None = None) -> int:
     job = json.loads(Path(worker_job).read_bytes() if worker_job else sys.stdin.read())
     show_log(job["rule"])
+    log.addFilter(mark_warnings)
     started = time.monotonic()
     try:
         if worker_job:

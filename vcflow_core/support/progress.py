@@ -8,6 +8,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 log = logging.getLogger("vcflow")
 SECONDS_BETWEEN_LINES = 10
+WARNING_MARK = "warning: "  # marks the lines of a job's log that are passed on to the terminal
 
 
 def show_log(prefix: str) -> None:
@@ -15,6 +16,13 @@ def show_log(prefix: str) -> None:
     handler.setFormatter(logging.Formatter(f"{prefix}: %(message)s"))
     log.handlers, log.propagate = [handler], False
     log.setLevel(logging.INFO)
+
+
+def mark_warnings(record: logging.LogRecord) -> bool:
+    """A filter for a job's log, which puts each warning on one marked line."""
+    if record.levelno >= logging.WARNING:
+        record.msg, record.args = WARNING_MARK + " ".join(record.getMessage().splitlines()), ()
+    return True
 
 
 def track(items: Sequence[Item], what: str) -> Iterator[Item]:

@@ -1,6 +1,7 @@
 """The training loop, which pretraining, the encoder and the decoder share."""
 
 import math
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -33,8 +34,8 @@ def fit(
 ) -> list[dict[str, Any]]:
     """Leaves the model at its epoch of lowest validation loss, and returns the loss history.
 
-    Data order and noise follow from the seed and the epoch, so the state kept in `resume` after
-    each epoch is all that a restarted job needs.
+    Data order and noise follow from the seed and the epoch, so a checkpoint in `resume` from the
+    end of any epoch is all that a restarted job needs.
     """
     for name, standardiser in model.standard.items():
         standardiser.load_state_dict(
@@ -45,6 +46,7 @@ def fit(
     held_out = cohort.draws(cohort.samples.validation, schedule, np.random.default_rng(seed), None)
 
     history, best = _restore(resume / STATE, model, optimiser)
+    due = time.monotonic() + 60 * execution.checkpoint_minutes
     for epoch in range(len(history), schedule.epochs):
         random = np.random.default_rng([seed, epoch])
         torch.manual_seed(int(random.integers(2**63)))
@@ -62,16 +64,14 @@ def fit(
         if all(score < earlier["validation_loss"] for earlier in history):
             best = {name: p.detach().to("cpu", copy=True) for name, p in trained.items()}
         history.append({"epoch": epoch + 1, "validation_loss": score, **record})
-        if update.accelerator.is_main_process:
-            _keep(
-                resume / STATE,
-                weights=trained,
-                optimiser=optimiser.state_dict(),
-                history=history,
-                best=best,
-            )
-            parts = ", ".join(f"{name} {loss:.3f}" for name, loss in record["validation"].items())
-            log.info("epoch %d/%d: validation %.3f (%s)", epoch + 1, schedule.epochs, score, parts)
+        if not update.accelerator.is_main_process:
+            continue
+        if time.monotonic() >= due or len(history) == schedule.epochs:
+            moments = optimiser.state_dict()
+            _keep(resume / STATE, weights=trained, optimiser=moments, history=history, best=best)
+            due = time.monotonic() + 60 * execution.checkpoint_minutes
+        parts = ", ".join(f"{name} {loss:.3f}" for name, loss in record["validation"].items())
+        log.info("epoch %d/%d: validation %.3f (%s)", epoch + 1, schedule.epochs, score, parts)
     model.load_state_dict(best, strict=False)
     return history
 

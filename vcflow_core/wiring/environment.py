@@ -1,4 +1,4 @@
-"""The environment that jobs start in, and the causes of those that failed."""
+"""The environment that jobs start in."""
 
 import os
 import sys
@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from vcflow_core.errors import FAILURE_MARK
 from vcflow_core.support.digests import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -35,13 +34,3 @@ def use_this_python() -> None:
 def note_forced(rules: Iterable[str]) -> None:
     """The jobs of these rules, or of all for `*`, compute again what they could reuse."""
     os.environ["VCFLOW_FORCED"] = " ".join(rules)
-
-
-def failures(logs: Path, since: float) -> list[str]:
-    """What each job that failed since then gave as its cause."""
-    causes = []
-    for log in sorted(logs.rglob("*.log")):
-        if log.stat().st_mtime >= since:
-            _, failed, cause = f"\n{log.read_text(errors='replace')}".partition(f"\n{FAILURE_MARK}")
-            causes += [f"{FAILURE_MARK}{cause.strip()}\n  (from {log})"] if failed else []
-    return causes

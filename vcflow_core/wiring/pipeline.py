@@ -1,5 +1,7 @@
 """What the Snakefile asks of the stage table: a rule's job, from its wildcards."""
 
+import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +24,31 @@ class Pipeline:
         self.plans: dict[str, Plan] = {}
         for name, settings in variants.items():
             self.plans[name] = Plan(self.study, settings, name, self.plans)
+        self.timeouts: Counter[Job] = Counter()
+
+    @property
+    def wildcards(self) -> dict[str, str]:
+        """What each may match."""
+        return {
+            "variant": "(variants/[^/]+/)?",
+            "subject": "(?!variants/)[^/]+",
+            "experiment": "|".join(map(re.escape, ["ablations", *self.settings.experiments])),
+            "label": "[^/]+",
+            "key": "[0-9a-f]{16}",
+        }
+
+    def asked_for(self, target: str) -> list[Job]:
+        """The jobs behind a target on the command line."""
+        if target in ("all", "ablations"):
+            paths = self.default_targets() if target == "all" else self.ablation_targets()
+            return [job for path in paths for job in self.asked_for(path)]
+        groups = {name: f"(?P<{name}>{allowed})" for name, allowed in self.wildcards.items()}
+        for stage in STAGES.values():
+            for pattern in stage.outputs.values():
+                expression = pattern.rstrip("/").replace(".", r"\.").format(**groups)
+                if found := re.fullmatch(expression, Path(target).as_posix()):
+                    return [self.job(stage, found.groupdict())]
+        raise UserError(f"no stage makes {target}. Name a result, such as results/summary.tsv.")
 
     def job(self, stage: Stage, wildcards: Mapping[str, str]) -> Job:
         if not stage.is_result:
@@ -62,6 +89,11 @@ class Pipeline:
             jobs.append(results.export_full_model(main))
         return [job.path for job in jobs]
 
+    def ablation_targets(self) -> list[str]:
+        experiments = self.settings.experiments
+        names = [name for name, each in experiments.items() if not each.every_subject]
+        return [f"results/{name}.tsv" for name in ["ablations", *names]]
+
     def order(self, job: Job) -> str:
         """What `python -m vcflow_core.stages` is told."""
         ancestry = job.ancestry(set()) if job.stamp else ()
@@ -83,7 +115,8 @@ class Pipeline:
     def resources(self, job: Job, attempt: int) -> dict[str, int]:
         paths = [*job.task.files, *map(path_of, job.reads)]
         gigabytes = sum(map(size_of, map(Path, paths))) / 1e9
-        return request(job.stage.needs, self.settings.hardware, gigabytes, job.task.passes, attempt)
+        needs, hardware = job.stage.needs, self.settings.hardware
+        return request(needs, hardware, gigabytes, job.task.passes, attempt, self.timeouts[job])
 
 
 def size_of(path: Path) -> int:

@@ -31,16 +31,18 @@ def processes(needs: Needs, hardware: Hardware) -> int:
 
 
 def request(
-    needs: Needs, hardware: Hardware, input_gb: float, passes: float, attempt: int
+    needs: Needs, hardware: Hardware, input_gb: float, passes: float, attempt: int, timeouts: int = 0
 ) -> dict[str, int]:
+    """`timeouts` counts the earlier jobs that saved some of this work and ran out of time."""
     gpus = hardware.gpus if needs.training else min(hardware.gpus, 1)
     gigabytes = needs.gigabytes if gpus else min(needs.gigabytes, SMALL_MODELS_GIGABYTES)
     gigabytes = gigabytes * processes(needs, hardware) + needs.memory_per_input * input_gb
     minutes = needs.minutes_per_gigabyte * input_gb * passes / processes(needs, hardware)
     minutes *= 10 if needs.gpu and not gpus else 1
     retry = 2 ** (attempt - 1)
+    minutes = (START_MINUTES + minutes) * retry * 2**timeouts
     return {
         "mem_mb": round(1000 * gigabytes * retry),
-        "runtime": round((START_MINUTES + minutes) * retry),
+        "runtime": round(min(minutes, 60 * hardware.max_hours)),
         "gpu": gpus if needs.gpu else 0,
     }

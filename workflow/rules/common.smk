@@ -11,10 +11,13 @@ from snakemake.settings.types import RerunTrigger
 from vcflow_core.config import check_repeats
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.progress import show_log
-from vcflow_core.wiring.environment import CACHE, failures, note_forced, use_this_python
+from vcflow_core.wiring.continuation import Continuation
+from vcflow_core.wiring.environment import CACHE, note_forced, use_this_python
+from vcflow_core.wiring.estimates import Estimates
 from vcflow_core.wiring.job import STAGES
 from vcflow_core.wiring.pipeline import Pipeline
 from vcflow_core.wiring.safekeeping import check_origin, keep_model, mark_origin
+from vcflow_core.wiring.terminal import Terminal
 
 
 def plainly(function):
@@ -33,7 +36,7 @@ def plainly(function):
 show_log("vcflow")
 use_this_python()
 
-STARTED = time.time()
+TERMINAL = Terminal(workflow)
 plainly(check_repeats)(workflow.config_settings.configfiles, workflow.config_settings.config_args or [])
 PIPELINE = plainly(Pipeline)(config)
 plainly(check_origin)(PIPELINE.study.simulated)
@@ -51,8 +54,12 @@ if workflow.dag_settings:
     workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
     FORCED = ["*"] if workflow.dag_settings.forceall else list(workflow.dag_settings.forcerun)
 if workflow.is_main_process:
-    NOW.write_text(str(STARTED))
+    NOW.write_text(str(time.time()))
     note_forced(map(str, FORCED))
+
+
+def job_of(snakemake_job):
+    return PIPELINE.job(STAGES[snakemake_job.rule.name], snakemake_job.wildcards)
 
 
 def inputs_of(stage):

@@ -3,17 +3,13 @@
 STAGE = (
     "printf '%s' {params.job:q}"
     ' | PYTHONPATH="$VCFLOW_PACKAGE${{PYTHONPATH:+:$PYTHONPATH}}"'
-    " python -P -m vcflow_core.stages 2>&1 | tee {log:q} >&2"
-)
+    " python -P -m vcflow_core.stages"
+) + (" > {log:q} 2>&1" if TERMINAL.calm else " 2>&1 | tee {log:q} >&2")
 ALL_CORES = 4096  # Snakemake caps this at --cores
 
 
 wildcard_constraints:
-    variant="(variants/[^/]+/)?",
-    subject="(?!variants/)[^/]+",
-    experiment="|".join(map(re.escape, ["ablations", *PIPELINE.settings.experiments])),
-    label="[^/]+",
-    key="[0-9a-f]{16}",
+    **PIPELINE.wildcards,
 
 
 for stage in STAGES.values():
