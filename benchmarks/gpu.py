@@ -12,7 +12,6 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from benchmarks.generator import FULL, TOY, save_generator
 from benchmarks.measure import Bench, Row, in_turns
-from benchmarks.networks import GPT2, TINY_GPT2, build, random_batch, shapes_of
 from vcflow_core.config import load_settings
 from vcflow_core.generation.diffusion import DiffusionGenerator
 from vcflow_core.generation.networks import load_networks
@@ -21,6 +20,7 @@ from vcflow_core.stimuli.pixels import to_frames
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.support.hardware import device
 from vcflow_core.training.cohort import on_device
+from vcflow_core.training.random_networks import GPT2, TINY_GPT2, build, random_batch, shapes_of
 from vcflow_core.training.step import Step
 from vcflow_core.training.update import Update
 

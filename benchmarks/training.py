@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from benchmarks.measure import Bench, Row, check_alike, timed
-from benchmarks.networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.datasets.simulation.movie import render
 from vcflow_core.stimuli.clip import Clip
@@ -17,6 +16,7 @@ from vcflow_core.stimuli.vae import Vae
 from vcflow_core.support.hardware import has_bf16
 from vcflow_core.support.store import Store, writing
 from vcflow_core.training.cohort import Cohort, Draw, on_device
+from vcflow_core.training.random_networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.training.update import Update
 
 CLIPS, WORDS = 256, 9

@@ -4,10 +4,10 @@ import pytest
 import study
 import torch
 
-from benchmarks.networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.api import flat_map
 from vcflow_core.config import load_settings, merge
 from vcflow_core.model.losses import weighted_sum
+from vcflow_core.training.random_networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.training.step import Step
 
 ENCODER = {"align", "subject", "generic", "prior"}

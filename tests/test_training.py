@@ -13,7 +13,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from timm.models.vision_transformer import VisionTransformer
 
-from benchmarks.networks import build, random_batch, shapes_of
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
 from vcflow_core.datasets.samples import Samples
@@ -26,6 +25,7 @@ from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.fit_encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
+from vcflow_core.training.random_networks import build, random_batch, shapes_of
 from vcflow_core.training.step import Step, start_accelerator
 from vcflow_core.training.update import Update
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from snakemake.cli import parse_args, parse_config
 from snakemake.settings.types import ConfigSettings
+from snakemake.utils import available_cpu_count
 
 from vcflow_core.config import check_repeats, commented, load_settings
 from vcflow_core.errors import UserError
@@ -28,6 +29,17 @@ def _options(arguments: Sequence[str]) -> tuple[Any, dict[str, Any]]:
 
 def config(arguments: Sequence[str]) -> None:
     print(commented(load_settings(_options(arguments)[1])))
+
+
+def check(arguments: Sequence[str]) -> None:
+    from vcflow_core.wiring.check import check
+
+    options, given = _options([word for word in arguments if word != "--try"])
+    pipeline = Pipeline(given)
+    check_origin(pipeline.study.simulated)
+    cores = options.cores or available_cpu_count()
+    for paragraph in check(pipeline, options.targets or ["all"], cores, "--try" in arguments):
+        print(paragraph, end="\n\n", flush=True)
 
 
 def clean(arguments: Sequence[str]) -> None:

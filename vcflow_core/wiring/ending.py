@@ -64,11 +64,11 @@ def _row(name: str, folds: list[Fold]) -> list[object]:
         return None if None in values else mean(values)
 
     ours = [fold["metrics"] for fold in folds]
-    baselines = [
-        (value, baseline)
+    theirs = {
+        baseline: average([fold["baselines"].get(baseline, {}) for fold in folds], "value")
         for baseline in folds[0]["baselines"]
-        if (value := average([f["baselines"].get(baseline, {}) for f in folds], "value")) is not None
-    ]
+    }
+    baselines = [(value, baseline) for baseline, value in theirs.items() if value is not None]
     best = "{:.3f} {}".format(*max(baselines)) if baselines else None
     return [name, *(average(ours, key) for key in ("value", "chance", "shuffled")), best]
 

@@ -48,6 +48,20 @@ ITEMS = {
     "prior": "sample",
     "decoder": "sample",
 }
+MODELS = {  # whose rates a stage's cost follows
+    "cache_clip": ("clip",),
+    "cache_vae": ("vae",),
+    "label_clips": ("labels",),
+    "cache_truth": ("judges",),
+    "pretrain": ("encoder",),
+    "train_encoder": ("encoder",),
+    "sample_prior": ("prior",),
+    "train_decoder": ("decoder",),
+    "decode": ("decoder", "prior"),
+    "generate": ("generator",),
+    "score_frames": ("judges",),
+    "score_baselines": ("judges", "vae"),
+}
 # Measured on 2 cores without bfloat16.
 SMALL = {
     "clip": Rate(6, 0.07, 1700, 0.02),
@@ -99,45 +113,31 @@ class Estimates:
         self.rates = _tabled(self.settings) | self.tried
 
     def cost(self, job: Job) -> Cost:
-        return self._with_model(job) or self._without_model(job)
+        rates = [self.rates[model] for model in MODELS.get(job.stage.name, ())]
+        return self._with_models(job, *rates) if rates else self._without_model(job)
 
-    def _with_model(self, job: Job) -> Cost | None:
-        rates, tested = self.rates, sizes.tested(job)
-        pictures, frames = self.stimuli.pictures(job), tested * self.settings.targets.frames.count
+    def _with_models(self, job: Job, rate: Rate, *others: Rate) -> Cost:
+        tested = sizes.tested(job)
+        frames = tested * self.settings.targets.frames.count
+        if job.stage.needs.training:
+            cost = rate.of(TRAINED_SHARE * sizes.epoch(job) * job.task.passes)
+            return replace(cost, disk=rate.disk)
         match job.stage.name:
-            case "cache_clip":
-                return rates["clip"].of(pictures)
-            case "cache_vae":
-                return rates["vae"].of(pictures)
-            case "label_clips":
-                return rates["labels"].of(pictures)
-            case "cache_truth":
-                return rates["judges"].of(pictures)
-            case "pretrain" | "train_encoder":
-                return self._training(job, rates["encoder"])
-            case "train_decoder":
-                return self._training(job, rates["decoder"])
             case "sample_prior":
-                cost = rates["prior"].of(sizes.samples(job))
+                cost = rate.of(sizes.samples(job))
                 return replace(cost, disk=cost.disk + RESPONSE * sizes.samples(job))
             case "decode":
-                seconds = tested * (rates["prior"].seconds + rates["decoder"].seconds)
-                disk = tested * rates["prior"].disk
-                return Cost(rates["decoder"].start + seconds, rates["decoder"].memory, disk)
+                seconds = rate.of(tested).seconds + tested * others[0].seconds
+                return Cost(seconds, rate.memory, tested * others[0].disk)
             case "generate":
-                return rates["generator"].of(tested * job.task.passes)
+                return rate.of(tested * job.task.passes)
             case "score_frames":
-                return replace(rates["judges"].of(frames), disk=LIGHT.disk)
+                return replace(rate.of(frames), disk=LIGHT.disk)
             case "score_baselines":
                 # One baseline is a constant, and decoding takes the VAE twice as long as encoding.
-                each = rates["judges"].seconds + 2 * rates["vae"].seconds
-                seconds = rates["judges"].start + (len(BASELINES) - 1) * frames * each
-                return Cost(seconds, rates["judges"].memory, LIGHT.disk)
-        return None
-
-    def _training(self, job: Job, rate: Rate) -> Cost:
-        cost = rate.of(TRAINED_SHARE * sizes.epoch(job) * job.task.passes)
-        return replace(cost, disk=rate.disk)
+                both = replace(rate, seconds=rate.seconds + 2 * others[0].seconds)
+                return replace(both.of((len(BASELINES) - 1) * frames), disk=LIGHT.disk)
+        return rate.of(self.stimuli.pictures(job))
 
     def _without_model(self, job: Job) -> Cost:
         base = TORCH if job.stage.needs.torch else LIGHT

@@ -31,7 +31,12 @@ def processes(needs: Needs, hardware: Hardware) -> int:
 
 
 def request(
-    needs: Needs, hardware: Hardware, input_gb: float, passes: float, attempt: int, timeouts: int = 0
+    needs: Needs,
+    hardware: Hardware,
+    input_gb: float,
+    passes: float,
+    attempt: int,
+    timeouts: int = 0,
 ) -> dict[str, int]:
     """`timeouts` counts the earlier jobs that saved some of this work and ran out of time."""
     gpus = hardware.gpus if needs.training else min(hardware.gpus, 1)

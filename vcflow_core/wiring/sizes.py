@@ -66,7 +66,9 @@ def tested(job: Job) -> int:
     """The test clips of the person whom it predicts, or whose predictions it reads."""
     for name in ("test", "predictions"):
         for each in leaves(job.task.inputs.get(name)):
-            return len(_prepared(each.job)) if each.job.stage.name == "prepare" else tested(each.job)
+            return (
+                len(_prepared(each.job)) if each.job.stage.name == "prepare" else tested(each.job)
+            )
     return 0
 
 

@@ -33,10 +33,7 @@ def shapes_of(settings: Settings, clip_width: int = 12, text_width: int = 6) -> 
     }
 
 
-def build(
-    settings: Settings, shapes: Shapes, language: Language = TINY_GPT2
-) -> tuple[EncoderNetwork, DecoderNetwork]:
-    torch.manual_seed(0)
+def random_encoder(settings: Settings, shapes: Shapes, subjects: int = 2) -> EncoderNetwork:
     encoder = build_encoder(
         EncoderConfig(
             encoder=settings.encoder,
@@ -45,26 +42,45 @@ def build(
             vertices=VERTICES,
             tokens=shapes["last"][0],
             clip_width=shapes["last"][1],
-            subjects=["a", "b"],
+            subjects=list(map(str, range(subjects))),
         )
     )
+    _as_if_fitted(encoder)
+    return encoder
+
+
+def random_decoder(
+    settings: Settings, shapes: Shapes, encoder: EncoderConfig, language: Language | None
+) -> DecoderNetwork:
     decoder = build_decoder(
         DecoderConfig(
             decoder=settings.decoder,
             contrast=settings.contrast,
             scheme=settings.fmri.scheme,
             concepts=settings.targets.labels.concepts,
-            encoder=encoder.config,
+            encoder=encoder,
             shapes=shapes,
             language=language if "caption" in decoder_losses(settings.decoder) else None,
         )
     )
-    for linear in filter(None, (encoder.linear, decoder.linear)):
-        for fitted in (linear.window, linear.axes, linear.patterns):
-            fitted.normal_(std=len(fitted) ** -0.5)
+    _as_if_fitted(decoder)
     decoder.names.normal_()
     decoder.projection.normal_()
-    return encoder, decoder
+    return decoder
+
+
+def _as_if_fitted(network: EncoderNetwork | DecoderNetwork) -> None:
+    if linear := network.linear:
+        for fitted in (linear.window, linear.axes, linear.patterns):
+            fitted.normal_(std=len(fitted) ** -0.5)
+
+
+def build(
+    settings: Settings, shapes: Shapes, language: Language = TINY_GPT2
+) -> tuple[EncoderNetwork, DecoderNetwork]:
+    torch.manual_seed(0)
+    encoder = random_encoder(settings, shapes)
+    return encoder, random_decoder(settings, shapes, encoder.config, language)
 
 
 def random_batch(
