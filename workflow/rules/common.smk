@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 
 from snakemake.settings.types import RerunTrigger
@@ -49,13 +49,19 @@ REPORTED = (".html", ".png", "metrics.json", "summary.tsv", "{experiment}.tsv")
 # and on timestamps, which a copy changes. So inputs are `ancient`, and a stale result gets the
 # input NOW, which is newer than any output.
 NOW = CACHE / "now"
-FORCED = []
-if workflow.dag_settings:
-    workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
-    FORCED = ["*"] if workflow.dag_settings.forceall else list(workflow.dag_settings.forcerun)
 if workflow.is_main_process:
     NOW.write_text(str(time.time()))
-    note_forced(map(str, FORCED))
+
+
+@cache
+def settle_reruns():
+    """The forced rules. For input functions, since `dag_settings` is only set after parsing."""
+    options = workflow.dag_settings
+    options.rerun_triggers = frozenset({RerunTrigger.MTIME})
+    forced = ["*"] if options.forceall else list(map(str, options.forcerun))
+    if workflow.is_main_process:
+        note_forced(forced)
+    return forced
 
 
 def job_of(snakemake_job):
@@ -64,11 +70,12 @@ def job_of(snakemake_job):
 
 def inputs_of(stage):
     def paths(wildcards):
+        forced = settle_reruns()
         job = PIPELINE.job(stage, wildcards)
         read = list(dict.fromkeys(each.job.path for each in job.reads))
         if job.is_stale and Path(job.path).exists():
             return [*read, str(NOW)]
-        return read if job.is_stale or FORCED else list(map(ancient, read))
+        return read if job.is_stale or forced else list(map(ancient, read))
 
     return plainly(paths)
 
