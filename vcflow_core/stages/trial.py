@@ -82,7 +82,9 @@ def _labels(setup: Setup) -> Trial:
     from vcflow_core.stimuli.labels import Labeller
 
     targets = setup.settings.targets
-    return _on(setup.clips(batch_size()), Labeller(Clip(targets.clip.model), targets.labels))
+    labeller, clips = Labeller(Clip(targets.clip.model), targets.labels), setup.clips(batch_size())
+    embeddings = torch.randn(*clips.shape[:2], setup.widths[1]).numpy()
+    return _on(clips, partial(labeller, embeddings=embeddings))
 
 
 def _judges(setup: Setup) -> Trial:

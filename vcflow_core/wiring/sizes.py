@@ -1,5 +1,6 @@
 """How much data a job meets, known before any job has run."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -53,13 +54,17 @@ def runs(job: Job) -> int:
 
 
 def epoch(job: Job) -> int:
-    """Samples in a pass of training, where each viewer of a clip fills the most repeats of any."""
+    """Samples in a pass of training, as `Cohort.draws` chooses them."""
     viewers: Showings = Counter()
     most: Showings = Counter()
     for seen in map(_prepared, _inputs(job, "prepare")):
         viewers.update(seen.keys())
         most |= seen
-    return sum(viewers[clip] * most[clip] for clip in most)
+    limit = job.task.settings["schedule"].showings or sys.maxsize
+    return sum(
+        min(people, limit) * min(most[clip], max(1, limit // people))
+        for clip, people in viewers.items()
+    )
 
 
 def tested(job: Job) -> int:
@@ -81,14 +86,18 @@ class Stimuli:
             for file in (file for viewing in viewings for file in viewing.shown):
                 self.lengths[file.id] = max(self.lengths[file.id], file.span[1])
 
+    def _length(self, file: str) -> int:
+        """A library's files have not been opened, and count as one clip each."""
+        return self.lengths[file] or 1
+
     def clips(self, job: Job) -> int:
         cut = _inputs(job, "cut_clips")
-        return sum(self.lengths[file] for each in cut for file in each.task.settings["ids"])
+        return sum(self._length(file) for each in cut for file in each.task.settings["ids"])
 
     def pictures(self, job: Job) -> int:
         """The frames that differ: a still image passes through a model once."""
         return sum(
-            1 if is_image(path) else self.lengths[file] * each.task.settings["frames"].count
+            1 if is_image(path) else self._length(file) * each.task.settings["frames"].count
             for each in _inputs(job, "cut_clips")
             for file, path in zip(each.task.settings["ids"], each.task.extras["paths"], strict=True)
         )
