@@ -57,6 +57,7 @@ MODELS = {  # whose rates a stage's cost follows
     "train_encoder": ("encoder",),
     "sample_prior": ("prior",),
     "train_decoder": ("decoder",),
+    "fit_encoding": ("clip",),
     "decode": ("decoder", "prior"),
     "generate": ("generator",),
     "score_frames": ("judges",),
@@ -64,14 +65,14 @@ MODELS = {  # whose rates a stage's cost follows
 }
 # Measured on 2 cores without bfloat16.
 SMALL = {
-    "clip": Rate(6, 0.07, 1700, 0.02),
-    "vae": Rate(6, 0.07, 1500, 0.0005),
-    "labels": Rate(7, 0.12, 1900, 0.001),
-    "judges": Rate(9, 0.3, 2100, 0.007),
-    "generator": Rate(6, 0.5, 1500, 0.07),
-    "encoder": Rate(5, 0.002, 1100, 25),
-    "prior": Rate(5, 0.001, 950, 0.026),
-    "decoder": Rate(7, 0.006, 1700, 350),
+    "clip": Rate(6, 0.07, 2100, 0.045),
+    "vae": Rate(7, 0.085, 2200, 0.0005),
+    "labels": Rate(7, 0.09, 2100, 0.001),
+    "judges": Rate(10, 0.27, 2100, 0.007),
+    "generator": Rate(7, 0.5, 2500, 0.07),
+    "encoder": Rate(6, 0.0021, 1000, 8),
+    "prior": Rate(5, 0.0011, 950, 0.026),
+    "decoder": Rate(7, 0.007, 1400, 190),
 }
 # Not measured: from rough counts of `paper`'s operations, on a GPU that does 100 TFLOP a second.
 LARGE = {
@@ -86,15 +87,18 @@ LARGE = {
 }
 LARGE_ON_CPU = 600  # times as long
 
-LIGHT, TORCH = Cost(1, 120, 0.05), Cost(4, 700, 0.05)  # a job that has next to nothing to do
+LIGHT, TORCH = Cost(0.7, 150, 0.05), Cost(2, 700, 0.05)  # a job that has next to nothing to do
 FIXED = {
     "fetch_weights": Cost(0.5, 70),
     "check_quality": Cost(3, 220, 0.25),
-    "map_cortex": Cost(15, 1600, 0.7),
+    "map_cortex": Cost(15, 1500, 0.7),
     "report": Cost(4, 300, 3),
 }
 RESPONSE = 8921 * 4 / 1e6  # megabytes, over the visual vertices
-SIMULATED_VOLUME = 0.12  # megabytes
+PREPARED = 1.7  # responses' worth for a sample, with the series that it came from
+SIMULATED = 0.046  # megabytes for a sample of the demo
+PREDICTED = 2.7  # times its tokens, for all that a method stores of a test clip
+ENCODING = 15  # megabytes of the encoding model
 TRAINED_SHARE = 0.9  # validation's samples take no backward pass, and its gaps none at all
 
 
@@ -126,9 +130,11 @@ class Estimates:
             case "sample_prior":
                 cost = rate.of(sizes.samples(job))
                 return replace(cost, disk=cost.disk + RESPONSE * sizes.samples(job))
+            case "fit_encoding":  # loads CLIP, for the captions alone
+                return Cost(rate.start + 0.005 * sizes.samples(job), rate.memory, ENCODING)
             case "decode":
                 seconds = rate.of(tested).seconds + tested * others[0].seconds
-                return Cost(seconds, rate.memory, tested * others[0].disk)
+                return Cost(seconds, rate.memory, ENCODING + self._predictions(job))
             case "generate":
                 return rate.of(tested * job.task.passes)
             case "score_frames":
@@ -139,24 +145,30 @@ class Estimates:
                 return replace(both.of((len(BASELINES) - 1) * frames), disk=LIGHT.disk)
         return rate.of(self.stimuli.pictures(job))
 
+    def _predictions(self, job: Job) -> float:
+        return PREDICTED * self.rates["prior"].disk * sizes.tested(job)
+
     def _without_model(self, job: Job) -> Cost:
         base = TORCH if job.stage.needs.torch else LIGHT
         samples, clips = sizes.samples(job), self.stimuli.clips(job)
         match job.stage.name:
-            case "simulate":
-                own = self.study.viewings.values()
-                volumes = sum(sizes.showings(viewings).total() for viewings in own)
-                return Cost(3 + 0.005 * volumes, 500, SIMULATED_VOLUME * volumes)
+            case "simulate" | "export_demo":
+                every = sum(sizes.showings(own).total() for own in self.study.viewings.values())
+                cost = Cost(2 + 0.004 * every, 850) if job.stage.name == "simulate" else base
+                return replace(cost, disk=SIMULATED * every)
             case "prepare":
-                return Cost(1 + 0.2 * sizes.runs(job), 200, RESPONSE * samples)
+                return Cost(1 + 0.3 * sizes.runs(job), 180, PREPARED * RESPONSE * samples)
+            case "fit_method":
+                disk = len(job.task.settings["methods"]) * self._predictions(job)
+                return Cost(base.seconds + 0.002 * samples, 900, disk)
             case "cut_clips":
                 frames = job.task.settings["frames"]
                 disk = clips * frames.count * 3 * frames.size**2 / 1e6
-                return Cost(1 + 0.01 * clips, 180, disk)
+                return Cost(1 + 0.004 * clips, 180, disk)
             case "export_model" | "export_full_model":
                 return replace(base, disk=self.rates["encoder"].disk + self.rates["decoder"].disk)
         # Any other stage streams its inputs, and writes little.
-        seconds = base.seconds + 0.001 * (samples + clips) + 0.01 * sizes.tested(job)
+        seconds = base.seconds + 0.0004 * (samples + clips) + 0.002 * sizes.tested(job)
         return FIXED.get(job.stage.name) or replace(base, seconds=seconds)
 
 
