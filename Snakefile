@@ -19,20 +19,24 @@ rule all:
 rule ablations:
     """Every variant on the first subject, and the tables of those."""
     input:
-        "results/ablations.tsv",
-        [
-            f"results/{name}.tsv"
-            for name, experiment in PIPELINE.settings.experiments.items()
-            if not experiment.every_subject
-        ],
+        PIPELINE.ablation_targets(),
 
 
 onstart:
+    JOBS = {job: job_of(job) for job in workflow.dag.needrun_jobs() if job.rule.name in STAGES}
+    if workflow.local_exec:
+        plainly(check_gpu)(JOBS.values())
     mark_origin(PIPELINE.study.simulated)
-    for job in workflow.dag.needrun_jobs():
-        if job.rule.name in ("export_model", "export_full_model"):
-            keep_model(Path(job.output.out))
+    for job in JOBS.values():
+        if job.stage.module == "export_model":
+            keep_model(Path(job.path))
+    logger.addFilter(Continuation(PIPELINE, JOBS))
+    TERMINAL.start(JOBS, Estimates(PIPELINE))
+
+
+onsuccess:
+    TERMINAL.succeed(workflow.dag)
 
 
 onerror:
-    print("", *failures(Path("logs"), STARTED), sep="\n", file=sys.stderr)
+    TERMINAL.fail()

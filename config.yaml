@@ -165,11 +165,14 @@ demo:  # the simulated cohort, used when `runs` is empty
   warp_mm: 2.0  # how far each person's maps lie from the template
 
 hardware:  # changing these reruns nothing
+  needs_gpu: false  # refuse to run a model stage without a usable GPU
   gpus: 0  # that a training job asks a cluster for; other model jobs ask for at most one
   processes: null  # that share each training batch; null for one on each GPU asked for
   micro_batch: null  # clips that pass through the model at a time, to save memory; null for all
   compile: false  # torch.compile for training and diffusion; it takes minutes to start
   generation_batch: 4  # clips that the diffusion generator makes at a time
+  max_hours: 12  # the most that one job asks a cluster for; longer work goes on in further jobs
+  checkpoint_minutes: 10  # at least, between checkpoints of training; 0 for one after each epoch
 
 # Each variant overrides some settings. Its results go to results/variants/NAME/SUBJECT/.
 variants:

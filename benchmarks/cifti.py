@@ -1,6 +1,8 @@
 """One cc2017 subject's 86 CIFTI runs to z-scored flat maps, against nibabel, nilearn and scipy."""
 
+import shutil
 from collections.abc import Iterator
+from contextlib import chdir
 from pathlib import Path
 
 import nibabel
@@ -11,10 +13,12 @@ from scipy.interpolate import griddata
 from benchmarks.inputs import cc2017_table
 from benchmarks.measure import Bench, Row, check_alike, timed, workflow
 from vcflow_core import api
+from vcflow_core.datasets.table import write_runs
 from vcflow_core.fmri.atlas import HEMISPHERE
 from vcflow_core.fmri.flatmap import SIZE, map_triangles
-from vcflow_core.fmri.shelf import read_run, run_stores
-from vcflow_core.wiring.keys import stage_keys
+from vcflow_core.support.store import Rows
+from vcflow_core.wiring.pipeline import Pipeline
+from vcflow_core.wiring.table.data import prepare
 
 
 def peer_zscore(path: Path) -> np.ndarray:
@@ -30,7 +34,8 @@ def peer_zscore(path: Path) -> np.ndarray:
 
 
 def run(bench: Bench) -> Iterator[Row]:
-    scans = cc2017_table(bench.folder, slice(bench.count(86)))
+    runs = cc2017_table(bench.folder, slice(bench.count(86)))
+    scans = [run.bold for run in runs]
     corners, corner_columns = map_triangles()
     columns, first = np.unique(corner_columns, return_index=True)
     columns, points = columns[1:], corners.reshape(-1, 2)[first[1:]]  # without -1, off the map
@@ -52,14 +57,14 @@ def run(bench: Bench) -> Iterator[Row]:
         f"{work} to flat maps, API", ours, "nibabel, nilearn, griddata", cleaning + flattening
     )
 
-    key = stage_keys(bench.settings, False)["zscore"]
-    splits = {"test" if scan.name.startswith("test") else "train" for scan in scans}
-    indexes = [f"work/fmri/sub1/{split}/zscored-{key}.json" for split in splits]
-    seconds, _ = timed(workflow, bench.folder, *indexes, "--config", "runs=runs.tsv")
-    stores = {
-        Path(scan).name: store
-        for i in indexes
-        for scan, store in run_stores(bench.folder / i).items()
-    }
-    check_alike(read_run(stores[scans[-1].name]).data, data, 0.9999)
+    with chdir(bench.folder):
+        with open("runs.tsv", "w", encoding="utf-8") as table:
+            write_runs(table, runs)
+        plan = Pipeline({"runs": "runs.tsv"}).plans[""]
+        stores = [prepare(plan, *each).path for each in plan.study.viewings]
+        last = plan.study.viewings_of(["sub1"], "train")[-1].run.bold.absolute()
+        shutil.rmtree(".snakemake")  # so that the first run's reading of every file is timed too
+    seconds, _ = timed(workflow, bench.folder, *stores, "--config", "runs=runs.tsv")
+    (train,) = bench.folder.glob("work/fmri/prepare/sub1_train-*")
+    check_alike(Rows([train], "series")[-245:], peer_zscore(last), 0.9999)
     yield Row(f"{work} to z-scores, workflow", seconds, "nibabel, nilearn", cleaning)

@@ -1,28 +1,39 @@
-"""Whole commands, which have no peer: help, a run with nothing to do, and the demo."""
+"""Whole commands: help, a run with nothing to do, and the demo."""
 
 import subprocess
 import sys
 from collections.abc import Iterator
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import cc2017_table
-from benchmarks.measure import Bench, Row, in_turns, timed, workflow
+from benchmarks.measure import Bench, Row, first_release, in_turns, timed, workflow
 from vcflow_core.support.files import read_json
+from vcflow_core.support.made import stamped
+from vcflow_core.wiring.job import Job
+from vcflow_core.wiring.pipeline import Pipeline
+from vcflow_core.wiring.table import results
 
 CC2017 = ("--config", "runs=runs.tsv", "preset=paper")
 
 
+def _stand_in(job: Job) -> None:
+    assert job.stamp
+    for name, path in job.outputs.items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).mkdir() if job.stage.outputs[name].endswith("/") else Path(path).write_text("{}")
+    with stamped(job.stamp, job.key, []):
+        pass
+
+
 def idle(bench: Bench) -> Iterator[Row]:
-    """Empty files stand in for cc2017's outputs, and Snakemake records them as its own."""
+    """Empty files stand in for cc2017's results."""
     cc2017_table(bench.folder)
-    listed = [
-        line.partition("\t")[0]
-        for line in workflow(bench.folder, "--summary", *CC2017).splitlines()
-    ]
-    for path in (bench.folder / name for name in listed if name.startswith(("work/", "results/"))):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.mkdir() if path.suffix in ("", ".zarr") else path.touch()
-    workflow(bench.folder, "--touch", "--forceall", *CC2017)
+    with chdir(bench.folder):
+        pipeline = Pipeline({"runs": "runs.tsv", "preset": "paper"})
+        for job in [*pipeline.every_result(), results.summarise(pipeline.plans[""])]:
+            _stand_in(job)
 
     command = [str(Path(sys.executable).with_name("vcflow")), "--help"]
     (nothing, helping), (said, _) = in_turns(
@@ -34,8 +45,12 @@ def idle(bench: Bench) -> Iterator[Row]:
 
 
 def demo(bench: Bench) -> Iterator[Row]:
-    target = "results/sub1/metrics.json"
-    workflow(bench.folder, target, "--until", "fetch_weights")
-    seconds, _ = timed(workflow, bench.folder, target)
-    found = read_json(bench.folder / target)["metrics"]["retrieval_top1"]["value"]
-    yield Row(f"the demo, to a retrieval_top1 of {found:.3f}", seconds)
+    target, found = "results/sub1/metrics.json", []
+    for name, snakefile in (("ours", None), ("theirs", first_release(bench.folder))):
+        (folder := bench.folder / name).mkdir()
+        workflow(folder, target, "--until", "fetch_weights", snakefile=snakefile)
+        seconds, _ = timed(partial(workflow, snakefile=snakefile), folder, target)
+        found.append((seconds, read_json(folder / target)["metrics"]["retrieval_top1"]["value"]))
+    (ours, our_score), (theirs, their_score) = found
+    work = f"the demo, to a retrieval_top1 of {our_score:.3f}"
+    yield Row(work, ours, f"0.1.0, to {their_score:.3f}", theirs)

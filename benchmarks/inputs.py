@@ -1,6 +1,6 @@
 """Made-up inputs with the formats and sizes of real ones."""
 
-from collections.abc import Callable
+import shutil
 from pathlib import Path
 
 import av
@@ -10,11 +10,18 @@ from nibabel.cifti2 import BrainModelAxis, SeriesAxis
 from PIL import Image
 
 from vcflow_core.datasets import cc2017
+from vcflow_core.datasets.run import Run
+from vcflow_core.datasets.samples import SELECTION, Samples, TrainingSet
 from vcflow_core.datasets.simulation.movie import render
+from vcflow_core.datasets.split import split_clips
 from vcflow_core.datasets.table import write_runs
 from vcflow_core.fmri.atlas import HEMISPHERE, data_folder
+from vcflow_core.settings import Validation
+from vcflow_core.support.files import write_json
+from vcflow_core.support.store import writing
 
 GRAYORDINATES = 91282
+RANDOM = np.random.default_rng(0)
 
 
 def write_91k(path: Path, data: np.ndarray, tr: float) -> None:
@@ -40,37 +47,82 @@ def write_movie(path: Path, seconds: int, side: int, seed: int = 0) -> None:
         container.mux(stream.encode())
 
 
-def cc2017_tree(folder: Path, series: Callable[[int], np.ndarray]) -> None:
-    """The published layout, as links to one scan of each length and one video of each split."""
-    for volumes in (245, 246):
-        write_91k(folder / f"{volumes}.dtseries.nii", series(volumes), 1)  # with a wrong TR
-    for kind, level in (("seg", 10), ("tes", 200)):
-        with av.open(str(folder / f"{kind}.mp4"), "w") as container:
-            stream = container.add_stream("libx264", 30, {"preset": "ultrafast"})
-            stream.width = stream.height = 16
-            for _ in range(480 * 30):
-                grey = av.VideoFrame.from_ndarray(np.full((16, 16), level, np.uint8), "gray")
-                container.mux(stream.encode(grey))
-            container.mux(stream.encode())
-    links = {}
-    for segment, repeats in cc2017.REPEATS.items():
-        links[f"stimuli/{segment}.mp4"] = f"{segment[:3]}.mp4"
-        volumes = 245 if segment[:3] == "seg" or segment == "test1" else 246
-        for subject, repeat in np.ndindex(3, repeats):
-            name = f"{segment}_{repeat + 1}_Atlas.dtseries.nii"
-            links[f"subject{subject + 1}/fmri/{segment}/cifti/{name}"] = f"{volumes}.dtseries.nii"
-    for name, target in links.items():
-        (link := folder / "video_fmri_dataset" / name).parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(folder.absolute() / target)
+def write_samples(
+    path: Path,
+    bold: np.ndarray,
+    clips: list[list[tuple[str, int]]],
+    window: np.ndarray | None = None,
+) -> Path:
+    """A store as `prepare` writes it. `clips` has each run's (file, number) pairs."""
+    counts = {file: number + 1 for run in clips for file, number in sorted(run)}
+    with writing(path) as store:
+        store.append(bold=bold, window=np.arange(len(bold))[:, None] if window is None else window)
+        store.attrs = {
+            "subject": path.stem,
+            "runs": [{"clips": run} for run in clips],
+            "files": [{"name": f, "id": f, "size": 1, "clips": n} for f, n in counts.items()],
+        }
+    return path
 
 
-def cc2017_table(folder: Path, rows: slice = slice(None)) -> list[Path]:
-    """Writes such a tree of noise and its runs.tsv, and gives the scans in that table."""
-    random = np.random.default_rng(0)
-    cc2017_tree(
-        folder, lambda n: 1000 + 10 * random.standard_normal((n, GRAYORDINATES), np.float32)
+def training_set(stores: list[Path], validation: Validation) -> TrainingSet:
+    samples = Samples(stores)
+    training, held_out = split_clips(samples.video, samples.seen, validation)
+    chosen = {"dropped": [], "training": training.tolist(), "validation": held_out.tolist()}
+    write_json(stores[0].parent / SELECTION, chosen)
+    return TrainingSet(stores, stores[0].parent)
+
+
+def write_narrow(path: Path, volumes: int, tr: float) -> None:
+    """A scan of two vertices, which is enough for planning."""
+    left, right = (
+        BrainModelAxis.from_surface([0], HEMISPHERE, f"Cortex{s}") for s in ("Left", "Right")
     )
-    runs = sorted(cc2017.find_runs(folder)[0], key=lambda run: run.subject)[rows]
+    data = np.ones((volumes, 2), np.float32)
+    nibabel.Cifti2Image(data, (SeriesAxis(0, tr, volumes), left + right)).to_filename(path)
+
+
+def write_grey(path: Path, seconds: int, fps: int) -> None:
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", fps, {"preset": "ultrafast"})
+        stream.width = stream.height = 16
+        for _ in range(seconds * fps):
+            container.mux(
+                stream.encode(av.VideoFrame.from_ndarray(np.ones((16, 16), "u1"), "gray"))
+            )
+        container.mux(stream.encode())
+
+
+def distinct_copy(source: Path, path: Path) -> None:
+    """With its name at its end, in an mp4 box that readers skip, so that it counts as another."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    name = str(path).encode()
+    with shutil.copy(source, path).open("ab") as file:
+        file.write((8 + len(name)).to_bytes(4) + b"free" + name)
+
+
+def noise(volumes: int) -> np.ndarray:
+    return 1000 + 10 * RANDOM.standard_normal((volumes, GRAYORDINATES), np.float32)
+
+
+def cc2017_table(folder: Path, rows: slice = slice(0)) -> list[Run]:
+    """Writes the published layout and its runs.tsv, with scans that are only fit for planning.
+
+    Those of these `rows` have the real size instead.
+    """
+    root = folder / "video_fmri_dataset"
+    write_grey(folder / "film.mp4", 480, 30)
+    for volumes in (245, 246):
+        write_narrow(folder / f"{volumes}.nii", volumes, 1)  # with a wrong TR
+    for segment, repeats in cc2017.REPEATS.items():
+        distinct_copy(folder / "film.mp4", root / f"stimuli/{segment}.mp4")
+        volumes = 246 if segment in cc2017.FROM_THE_START else 245
+        for subject, repeat in np.ndindex(3, repeats):
+            name = f"subject{subject + 1}/fmri/{segment}/cifti/{segment}_{repeat + 1}_Atlas"
+            distinct_copy(folder / f"{volumes}.nii", root / f"{name}.dtseries.nii")
+    runs = sorted(cc2017.find_runs(folder)[0], key=lambda run: run.subject)
+    for run in runs[rows]:
+        write_91k(run.bold, noise(245 if run.onset else 246), 1)
     with (folder / "runs.tsv").open("w", encoding="utf-8") as table:
         write_runs(table, runs)
-    return [run.bold for run in runs]
+    return runs[rows]

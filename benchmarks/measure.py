@@ -1,5 +1,6 @@
 """Timing, and what a benchmark is given and gives back."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from vcflow_core.config import PIPELINE
 from vcflow_core.settings import Settings
 
 
@@ -56,11 +58,21 @@ def check_alike(ours: Any, theirs: Any, least: float) -> None:
         raise AssertionError(f"ours and the peer's answer correlate at {r:.4f}, under {least}")
 
 
-def workflow(folder: Path, *arguments: str) -> str:
+def first_release(folder: Path) -> Path:
+    """Unpacks release 0.1.0 from this clone's history, and gives its Snakefile."""
+    archive, here = folder.absolute() / "release.tar", Path(__file__).parents[1]
+    subprocess.run(["git", "archive", "--output", archive, "7a28bb0"], cwd=here, check=True)
+    shutil.unpack_archive(archive, folder / "release", filter="data")
+    return folder.absolute() / "release" / "Snakefile"
+
+
+def workflow(folder: Path, *arguments: str, snakefile: Path | None = None) -> str:
     """Runs Snakemake there on every core, and gives what it printed."""
-    launcher = [sys.executable, "-m", "vcflow_core", "run", "--directory", str(folder)]
-    command = [*launcher, "--cores", "all", *arguments]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    launcher = [sys.executable, "-m", "snakemake", "-s", str(snakefile or PIPELINE / "Snakefile")]
+    command = [*launcher, "--directory", str(folder.absolute()), "--cores", "all", *arguments]
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, cwd=folder
+    )
     if done.returncode:
         raise RuntimeError(done.stdout[-3000:])
     return done.stdout

@@ -41,8 +41,10 @@ def run(bench: Bench) -> Iterator[Row]:
     truth = render(10 * clips, False, random).frames[::10].reshape(clips, FRAMES, 128, 128, 3)
     decoded = (truth + random.normal(0, 20, truth.shape)).clip(0, 255).astype(np.uint8)
     judges = Judges(bench.settings.evaluation, FRAMES)
-    cached = judges.features(truth)
-    seconds, ours = timed(lambda: score_clips(decoded, truth, judges.features(decoded), cached))
+    cached = {"pixels": truth} | judges.features(truth)
+    seconds, ours = timed(
+        lambda: score_clips({"pixels": decoded} | judges.features(decoded), cached)
+    )
     theirs, scores = timed(peer, judges, decoded, truth)
     for name, value in scores.items():
         np.testing.assert_allclose(ours["metrics"][name]["value"], value, atol=0.04, err_msg=name)

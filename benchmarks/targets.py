@@ -36,13 +36,15 @@ def run(bench: Bench) -> Iterator[Row]:
     @patch.multiple(label_clips, Clip=lambda _: clip, Labeller=lambda *_: labeller)
     def ours() -> Path:
         out = scratch()
-        cut_clips.run(out / "frames", movie, targets.frames)
+        cut_clips.run(out / "frames", ["movie"], [movie], targets.frames)
         cache_clip.run(out / "frames", out / "clip", scratch(), targets.clip)
         cache_vae.run(out / "frames", out / "vae", scratch(), targets.vae)
-        label_clips.run(out / "frames", out / "labels", scratch(), targets.labels, clip.name, {})
+        label_clips.run(
+            out / "frames", out / "clip", out / "labels", scratch(), targets.labels, clip.name, {}
+        )
         return out
 
-    cut_clips.run(bench.folder / "frames", movie, targets.frames)
+    cut_clips.run(bench.folder / "frames", ["movie"], [movie], targets.frames)
     frames, expected = Store(bench.folder / "frames")["frames"][:], clip.visual.preprocess_cfg
     for_clip = normalise(to_pixels(frames, expected["size"][0]), expected["mean"], expected["std"])
     for_vae = 2 * to_pixels(frames, targets.vae.size) - 1
@@ -54,7 +56,7 @@ def run(bench: Bench) -> Iterator[Row]:
         latents = [vae.model.encode(part).latent_dist.mean for part in for_vae.split(batch_size(2))]
         for part in for_dino.split(batch_size()):
             dino(part)
-        for part in for_clip[: 2 * clips].split(batch_size()):  # each clip's scene and key object
+        for part in for_clip[:clips].split(batch_size()):  # each clip's key object
             clip.visual(part)
         return torch.cat(embeddings).float().cpu(), torch.cat(latents).float().cpu()
 

@@ -8,15 +8,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks.inputs import training_set, write_samples
 from benchmarks.measure import Bench, Row, check_alike, timed
-from benchmarks.networks import GPT2, build, random_batch, shapes_of
-from vcflow_core.datasets.samples import Samples
+from vcflow_core.datasets.samples import TrainingSet
 from vcflow_core.datasets.simulation.movie import render
+from vcflow_core.settings import Validation
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.support.hardware import has_bf16
 from vcflow_core.support.store import Store, writing
 from vcflow_core.training.cohort import Cohort, Draw, on_device
+from vcflow_core.training.random_networks import GPT2, build, random_batch, shapes_of
 from vcflow_core.training.update import Update
 
 CLIPS, WORDS = 256, 9
@@ -35,23 +37,19 @@ class ColdCohort(Cohort):
         return super().read(draw)
 
 
-def write_stores(folder: Path, values: dict[str, Tensor]) -> Samples:
+def write_stores(folder: Path, values: dict[str, Tensor], validation: Validation) -> TrainingSet:
     """Two subjects who saw every clip once."""
-    for subject, bold in enumerate(values.pop("bold")):
-        with writing(folder / f"{subject}.zarr") as store:
-            store.append(bold=bold.numpy(), window=np.arange(CLIPS)[:, None])
-            store.attrs = {
-                "subject": str(subject),
-                "runs": [{"stimulus": "movie", "clips": list(range(CLIPS))}],
-                "stimuli": {"movie": [{"name": "movie", "clips": CLIPS}]},
-            }
+    stores = [
+        write_samples(folder / f"{subject}.zarr", bold.numpy(), [[("a", n) for n in range(CLIPS)]])
+        for subject, bold in enumerate(values.pop("bold"))
+    ]
     values["tokens"] = values["tokens"].flatten(0, 1)
-    with writing(folder / "targets.zarr") as store:
+    with writing(folder / "targets.zarr", {"files": [("a", CLIPS)]}) as store:
         store.append(
             **{n: (v.half() if v.is_floating_point() else v).numpy() for n, v in values.items()}
         )
     os.sync()
-    return Samples([folder / "0.zarr", folder / "1.zarr"])
+    return training_set(stores, validation)
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -73,7 +71,11 @@ def run(bench: Bench) -> Iterator[Row]:
     cached = {
         n: v[np.arange(CLIPS) % len(frames)] for n, v in compute(np.arange(len(frames))).items()
     }
-    samples = write_stores(bench.folder, random_batch(settings, shapes, CLIPS, 2, WORDS) | cached)
+    samples = write_stores(
+        bench.folder,
+        random_batch(settings, shapes, CLIPS, 2, WORDS) | cached,
+        settings.training.validation,
+    )
     _, model = build(settings, shapes, GPT2.model_copy(update=DISTILLED))
     if model.captioner and has_bf16():
         model.captioner.gpt2.bfloat16()
@@ -84,7 +86,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
     ColdCohort.folder = bench.folder
     for kind, where in ((Cohort, "in memory"), (ColdCohort, "on disk alone")):
-        cohort = kind(samples, settings.training.validation)
+        cohort = kind(samples)
         cohort.add_targets([bench.folder / "targets.zarr"], *shapes, "concepts", "words")
         cohort.per_sample["tokens"] = Store(bench.folder / "targets.zarr")["tokens"]
         epoch = cohort.draws(

@@ -14,7 +14,7 @@ dependencies:
       - ml-dtypes!=0.7.0
       - nibabel>=5.3
       - nitransforms>=25.1
-      - numpy>=2
+      - numpy>=2.2
       - pandas>=2.2
       - pillow>=11
       - pybase64>=1.4

@@ -17,7 +17,7 @@ dependencies:
       - nibabel>=5.3
       - nilearn>=0.12
       - nitransforms>=25.1
-      - numpy>=2
+      - numpy>=2.2
       - open-clip-torch>=4.3,<5
       - pandas>=2.2
       - pillow>=11

@@ -97,3 +97,11 @@ def test_vcflow_config_prints_the_settings_in_force_with_their_comments(capsys):
         {"preset": "best", "fmri": {"lag_seconds": 4}}
     )
     assert re.search(r"lag_seconds: 4.0 +# haemodynamic delay", printed)
+
+
+def test_paper_without_a_gpu_stops_before_any_job_with_the_cause(tmp_path):
+    said = study.snakemake(tmp_path, settings={"preset": "paper"}, fails=True)
+    assert re.search(
+        "error: these settings need a GPU, but (CUDA_VISIBLE|torch .* without CUDA)", said
+    )
+    assert not (tmp_path / "logs").exists()

@@ -2,12 +2,13 @@ import json
 from collections import defaultdict
 
 import files
+import nibabel
 import numpy as np
 import pytest
 import study
 from PIL import Image
 
-from benchmarks.inputs import GRAYORDINATES, cc2017_tree
+from benchmarks.inputs import GRAYORDINATES, cc2017_table, write_91k
 from vcflow_core.api import read_bold
 from vcflow_core.cli import main
 from vcflow_core.datasets.bids import find_runs
@@ -36,16 +37,17 @@ def link(path, target):
     path.symlink_to(target)
 
 
+def pulse(volumes, name):
+    """The response to clip 100, at the real size."""
+    data = np.zeros((volumes, GRAYORDINATES), np.float32)
+    data[{245: 102, 246: 103}[volumes]] = 1
+    data[0, -1] = sum(name.encode())  # or two runs would be one scan
+    return data
+
+
 @pytest.fixture(scope="module")
 def cc2017(tmp_path_factory):
-    """The published tree at its real sizes. The response to clip 100 is a pulse."""
-
-    def pulse(volumes):
-        data = np.zeros((volumes, GRAYORDINATES), np.float32)
-        data[{245: 102, 246: 103}[volumes]] = 1
-        return data
-
-    cc2017_tree(folder := tmp_path_factory.mktemp("cc2017"), pulse)
+    cc2017_table(folder := tmp_path_factory.mktemp("cc2017"))
     return folder
 
 
@@ -64,6 +66,7 @@ def test_cc2017_gives_its_clips_on_the_right_volumes_and_plans_the_paper(cc2017,
     }
     for name in ("seg7_2", "test1_1", "test2_1"):
         run = next(run for run in runs if run.bold.name.startswith(f"{name}_"))
+        write_91k(run.bold, pulse(nibabel.load(run.bold).shape[0], name), 1)
         found = responses(read_bold(run.bold, run.tr), presentations(run).times, 6)
         assert found[:, 0].tolist() == np.eye(240)[100].tolist()
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import study
 import torch
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge as ReferenceRidge
 
+from benchmarks.inputs import write_samples
 from vcflow_core.api import Bold, UserError
 from vcflow_core.datasets.samples import Samples
 from vcflow_core.fmri.timing import responses, windows
@@ -79,9 +79,7 @@ def fitted(folder, late=0, targets=TARGETS):
     folder.mkdir(exist_ok=True)
     for subject in range(2):
         bold, window = person(subject, late)
-        study.write_samples(
-            folder / f"{subject}.zarr", bold, [[("a", n) for n in range(400)]], window
-        )
+        write_samples(folder / f"{subject}.zarr", bold, [[("a", n) for n in range(400)]], window)
     samples, linear = Samples(sorted(folder.glob("*.zarr"))), LinearPath(5, 60, 3)
     sizes = Linear(enabled=True, components=32, rank=3)
     linear.load_state_dict(fit_linear_path(samples, targets, np.arange(300), sizes))

@@ -178,6 +178,7 @@ def test_the_summary_averages_folds_and_adds_the_papers_figures_on_cc2017(simula
             "trained_on": ["x", "y"],
             "method": "vcflow",
             "retrieved": False,
+            "preset": "small",
         }
         return Result(
             "", {"metrics": scores, "published_protocol": scores, **about}, pd.DataFrame(), None

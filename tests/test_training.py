@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from timm.models.vision_transformer import VisionTransformer
 
-from benchmarks.networks import build, random_batch, shapes_of
+from benchmarks.inputs import training_set, write_samples
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
 from vcflow_core.datasets.split import split_clips
@@ -24,6 +24,7 @@ from vcflow_core.training.fit_decoder import blend_with_ridge
 from vcflow_core.training.fit_encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
+from vcflow_core.training.random_networks import build, random_batch, shapes_of
 from vcflow_core.training.step import Step, start_accelerator
 from vcflow_core.training.update import Update
 
@@ -57,8 +58,8 @@ def cohort_of(folder, seen, validation_shift=0):
             bold[36:, 2:] += validation_shift
             runs.append(bold)
         clips = [[(name, n) for n in range(40)] for name in stimuli]
-        study.write_samples(folder / f"{subject}.zarr", np.concatenate(runs), clips)
-    return Cohort(study.training_set([folder / f"{n}.zarr" for n in range(len(seen))], VALIDATION))
+        write_samples(folder / f"{subject}.zarr", np.concatenate(runs), clips)
+    return Cohort(training_set([folder / f"{n}.zarr" for n in range(len(seen))], VALIDATION))
 
 
 def test_an_epoch_takes_no_more_showings_of_a_clip_than_it_is_allowed(tmp_path):

@@ -57,6 +57,8 @@ class Result:
     def name(self) -> str:
         minutes = self.metrics["calibration_minutes"]
         calibrated = f", with {round(minutes, 1):g} min of calibration" if minutes else ""
+        if minutes and self.metrics["preset"] == "paper":
+            calibrated += " and the linear path"  # which calibration needs, and `paper` lacks
         retrieved = ", retrieved from a library" if self.metrics["retrieved"] else ""
         return (self.variant or method_name(self.metrics["method"])) + calibrated + retrieved
 

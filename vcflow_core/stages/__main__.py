@@ -19,7 +19,7 @@ from pydantic import validate_call
 
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.made import make_once, stamped
-from vcflow_core.support.progress import log, show_log
+from vcflow_core.support.progress import log, mark_warnings, show_log
 from vcflow_core.support.resume import resumable
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
@@ -57,6 +57,8 @@ def stage(module: str) -> Callable[..., None]:
 
 def run_job(job: Json) -> None:
     limit_threads(job["processes"])  # before numpy or torch loads
+    if job["needs_gpu"]:
+        import_module("vcflow_core.support.gpu").require_gpu()
     if job["stamp"]:
         with stamped(Path(job["stamp"]), job["key"], job["sources"]):
             stage(job["module"])(**job["arguments"], **job["outputs"])
@@ -85,6 +87,7 @@ def _make(job: Json, out: Path, recipe: str) -> None:
 def main(worker_job: str | None = None) -> int:
     job = json.loads(Path(worker_job).read_bytes() if worker_job else sys.stdin.read())
     show_log(job["rule"])
+    log.addFilter(mark_warnings)
     started = time.monotonic()
     try:
         if worker_job:

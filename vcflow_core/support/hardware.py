@@ -7,13 +7,18 @@ from typing import TypeVar
 import torch
 from torch import nn
 
+from vcflow_core.support.progress import log
+
 Module = TypeVar("Module", bound=nn.Module)
 
 
 @cache
 def device() -> torch.device:
     if torch.cuda.is_available():
-        return torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        card = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        log.info("running on %s, %s", card, torch.cuda.get_device_name(card))
+        return card
+    log.info("running on the CPU, with %d threads", torch.get_num_threads())
     return torch.device("cpu")
 
 

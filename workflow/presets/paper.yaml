@@ -45,4 +45,4 @@ evaluation:
   video_classifier: MCG-NJU/videomae-base-finetuned-kinetics
   clip: timm/vit_large_patch14_clip_224.openai
 
-hardware: {gpus: 1}
+hardware: {needs_gpu: true, gpus: 1}

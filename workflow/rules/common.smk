@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from functools import wraps
+from functools import cache, wraps
 from pathlib import Path
 
 from snakemake.settings.types import RerunTrigger
@@ -11,10 +11,13 @@ from snakemake.settings.types import RerunTrigger
 from vcflow_core.config import check_repeats
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.progress import show_log
-from vcflow_core.wiring.environment import CACHE, failures, note_forced, reuse_memory, use_this_python
+from vcflow_core.wiring.continuation import Continuation
+from vcflow_core.wiring.environment import CACHE, note_forced, reuse_memory, use_this_python
+from vcflow_core.wiring.estimates import Estimates
 from vcflow_core.wiring.job import STAGES
 from vcflow_core.wiring.pipeline import Pipeline
 from vcflow_core.wiring.safekeeping import check_origin, keep_model, mark_origin
+from vcflow_core.wiring.terminal import Terminal
 
 
 def plainly(function):
@@ -34,8 +37,10 @@ show_log("vcflow")
 use_this_python()
 reuse_memory()
 
-STARTED = time.time()
-plainly(check_repeats)(workflow.config_settings.configfiles, workflow.config_settings.config_args or [])
+TERMINAL = Terminal(workflow)
+plainly(check_repeats)(
+    workflow.config_settings.configfiles, workflow.config_settings.config_args or []
+)
 PIPELINE = plainly(Pipeline)(config)
 plainly(check_origin)(PIPELINE.study.simulated)
 
@@ -47,22 +52,41 @@ REPORTED = (".html", ".png", "metrics.json", "summary.tsv", "{experiment}.tsv")
 # and on timestamps, which a copy changes. So inputs are `ancient`, and a stale result gets the
 # input NOW, which is newer than any output.
 NOW = CACHE / "now"
-FORCED = []
-if workflow.dag_settings:
-    workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
-    FORCED = ["*"] if workflow.dag_settings.forceall else list(workflow.dag_settings.forcerun)
 if workflow.is_main_process:
-    NOW.write_text(str(STARTED))
-    note_forced(map(str, FORCED))
+    NOW.write_text(str(time.time()))
+
+
+@cache
+def settle_reruns():
+    """The forced rules. For input functions, since `dag_settings` is only set after parsing."""
+    options = workflow.dag_settings
+    options.rerun_triggers = frozenset({RerunTrigger.MTIME})
+    forced = ["*"] if options.forceall else list(map(str, options.forcerun))
+    if workflow.is_main_process:
+        note_forced(forced)
+    return forced
+
+
+def check_gpu(jobs):
+    """Before any download. On a cluster, each job checks its own node."""
+    if PIPELINE.settings.hardware.needs_gpu and any(job.stage.needs.gpu for job in jobs):
+        from vcflow_core.support.gpu import require_gpu
+
+        require_gpu()
+
+
+def job_of(snakemake_job):
+    return PIPELINE.job(STAGES[snakemake_job.rule.name], snakemake_job.wildcards)
 
 
 def inputs_of(stage):
     def paths(wildcards):
+        forced = settle_reruns()
         job = PIPELINE.job(stage, wildcards)
         read = list(dict.fromkeys(each.job.path for each in job.reads))
         if job.is_stale and Path(job.path).exists():
             return [*read, str(NOW)]
-        return read if job.is_stale or FORCED else list(map(ancient, read))
+        return read if job.is_stale or forced else list(map(ancient, read))
 
     return plainly(paths)
 
@@ -70,7 +94,9 @@ def inputs_of(stage):
 def outputs_of(stage):
     def marked(pattern):
         if pattern.endswith(REPORTED):
-            return report(pattern, category="{variant}{subject}" if "{subject}" in pattern else "Tables")
+            return report(
+                pattern, category="{variant}{subject}" if "{subject}" in pattern else "Tables"
+            )
         return directory(pattern[:-1]) if pattern.endswith("/") else pattern
 
     return {name: marked(pattern) for name, pattern in stage.outputs.items()}
@@ -83,7 +109,9 @@ def log_of(stage):
 
 def resources_of(stage):
     def amount(name):
-        return lambda wildcards, input, attempt: PIPELINE.resources(PIPELINE.job(stage, wildcards), attempt)[name]
+        return lambda wildcards, input, attempt: PIPELINE.resources(
+            PIPELINE.job(stage, wildcards), attempt
+        )[name]
 
     return {name: amount(name) for name in ("mem_mb", "runtime", "gpu")} | {"nodes": 1}
 

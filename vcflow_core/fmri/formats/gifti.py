@@ -5,6 +5,7 @@ import mmap
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.parsers.expat import ExpatError
 
@@ -15,7 +16,7 @@ from pybase64 import b64decode
 from vcflow_core.errors import UserError, reading
 from vcflow_core.fmri.atlas import FSAVERAGE, HEMISPHERE, check_side
 
-FAILURES = (ElementTree.ParseError, ExpatError, zlib.error, KeyError)
+FAILURES: tuple[Any, ...] = (ElementTree.ParseError, ExpatError, zlib.error, KeyError)
 
 
 class Gifti:
