@@ -62,7 +62,7 @@ def test_the_conda_environments_hold_the_projects_dependencies():
     )
     assert light < torch
     assert torch == {
-        each for each in wanted if not re.match(r"snakemake|ruamel|templateflow", each)
+        each for each in wanted if not re.match(r"snakemake|ruamel|rich|psutil|templateflow", each)
     }
 
 
