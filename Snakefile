@@ -26,6 +26,9 @@ onstart:
     JOBS = {job: job_of(job) for job in workflow.dag.needrun_jobs() if job.rule.name in STAGES}
     if workflow.local_exec:
         plainly(check_gpu)(JOBS.values())
+    if workflow.local_exec and not workflow.deployment_settings.deployment_method:
+        modules = {job.stage.module for job in JOBS.values() if job.stage.needs.torch}
+        warm_up(modules, workflow.cores)
     mark_origin(PIPELINE.study.simulated)
     for job in JOBS.values():
         if job.stage.module == "export_model":

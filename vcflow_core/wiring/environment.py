@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
+from vcflow_core.support import warm
 from vcflow_core.support.digests import digest
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -34,3 +35,12 @@ def use_this_python() -> None:
 def note_forced(rules: Iterable[str]) -> None:
     """The jobs of these rules, or of all for `*`, compute again what they could reuse."""
     os.environ["VCFLOW_FORCED"] = " ".join(rules)
+
+
+def warm_up(modules: Collection[str], cores: int) -> None:
+    """Imports these stages once for all their jobs."""
+    if len(modules) < 2 or sys.platform != "linux":  # on macOS, forking is unsafe
+        return
+    path = os.pathsep.join(filter(None, [os.environ["VCFLOW_PACKAGE"], os.getenv("PYTHONPATH")]))
+    environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": str(cores)}
+    warm.start(["-P", "-m", "vcflow_core.stages", "serve", ",".join(modules)], environment)

@@ -109,6 +109,8 @@ class Pipeline:
                 "stamp": job.stamp,
                 "sources": sorted(each.path for each in ancestry if not each.stamp),
                 "needs_gpu": job.stage.needs.gpu and self.settings.hardware.needs_gpu,
+                "forkable": job.stage.needs.torch
+                and processes(job.stage.needs, self.settings.hardware) == 1,
                 "processes": processes(job.stage.needs, self.settings.hardware),
             }
         )
