@@ -11,11 +11,12 @@ from vcflow_core.cli import main
 from vcflow_core.errors import UserError
 from vcflow_core.stages import trial
 from vcflow_core.support.files import read_json
+from vcflow_core.support.store import Store
 from vcflow_core.wiring import downloads, sizes
 from vcflow_core.wiring.check import to_do
 from vcflow_core.wiring.estimates import ITEMS, MODELS, Estimates
 from vcflow_core.wiring.job import STAGES, Job, Stage, Task
-from vcflow_core.wiring.pipeline import Pipeline, size_of
+from vcflow_core.wiring.pipeline import Pipeline
 from vcflow_core.wiring.resources import MODEL
 from vcflow_core.wiring.trials import Trials
 
@@ -45,16 +46,17 @@ def test_check_counts_the_study_and_only_what_is_left(pipeline, capsys, monkeypa
 
 def test_a_trial_gives_later_estimates_the_disk_of_the_real_job(pipeline):
     (job,) = [job for job in jobs_of(pipeline, "cache_clip") if "train" in job.path]
-    real = size_of(Path(job.path)) / 1e6
+    store = Store(Path(job.path))
+    real = sum(store[name][:].nbytes for name in ("early", "last", "features", "frames")) / 1e6
     assert Estimates(pipeline).cost(job).disk > 3 * real
     assert list(dict(Trials(pipeline, 1).measure(["clip"]))) == ["clip"]
-    assert Estimates(pipeline).cost(job).disk == pytest.approx(real, rel=0.3)
+    assert Estimates(pipeline).cost(job).disk == pytest.approx(real, rel=0.1)
 
 
 @pytest.mark.parametrize("model", ITEMS)
 def test_every_model_can_be_tried(model, settings, tmp_path, monkeypatch):
     monkeypatch.setattr(trial, "MOST_STEPS", 1)
-    trial.run(model, tmp_path / "out.json", trial.Setup(settings, [], 2, (12, 6)))
+    trial.run(model, tmp_path / "out.json", trial.Setup(settings, [], 2, (32, 24)))
     found = read_json(tmp_path / "out.json")
     assert found["seconds"] > 0
     assert found["disk"] > 0

@@ -7,11 +7,17 @@ import sys
 import textwrap
 from pathlib import Path
 
+import numpy as np
 import pytest
 import study
+import torch
 from rich.console import Console
+from test_training import SETTINGS, SHAPES, cohort_of
 
 from vcflow_core.config import load_settings
+from vcflow_core.settings import Execution
+from vcflow_core.training import loop
+from vcflow_core.training.random_networks import build
 from vcflow_core.wiring.bar import Bar, Step
 from vcflow_core.wiring.ending import ending
 from vcflow_core.wiring.resources import TRAINING, request
@@ -97,19 +103,37 @@ def test_requests_are_capped_and_a_timeout_adds_no_memory():
     assert later == first | {"runtime": 2 * first["runtime"]}
 
 
-def test_the_workflow_is_calm_unless_asked_otherwise(tmp_path):
-    def run(*options):
-        settings = {"demo": {"subjects": 2, "train": {"clips": 4}, "test": {"clips": 4}}}
-        settings["demo"]["pretrain"] = {"subjects": 0}
-        return study.snakemake(tmp_path, "demo/runs.tsv", settings=settings, options=options)
+def test_checkpoints_come_by_time_and_resume_exactly(tmp_path, monkeypatch):
+    cohort, keep, saved = cohort_of(tmp_path, ["a"]), loop._keep, []
+    cohort.per_clip["last"] = np.random.default_rng(0).random((40, *SHAPES["last"]), np.float32)
+    schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 3})
 
-    calm = run()
-    assert calm.endswith("Open demo/runs.tsv\n")
-    assert len(calm.splitlines()) < 8
-    assert "done in" in next(tmp_path.glob("logs/simulate/*.log")).read_text()
-    verbose = run("--verbose", "--forcerun", "export_demo")
-    assert "rule export_demo:" in verbose
-    assert "export_demo: done in" in verbose
+    def keep_early_ones(path, **state):
+        saved.append(len(state["history"]))
+        if saved[-1] < 3:
+            keep(path, **state)
+
+    def train(minutes):
+        encoder, _ = build(SETTINGS, SHAPES)
+        loop.fit(encoder, cohort, schedule, 0, tmp_path, Execution(checkpoint_minutes=minutes))
+        return encoder.state_dict()
+
+    monkeypatch.setattr(loop, "_keep", keep_early_ones)
+    whole, _, resumed = train(10), train(0), train(0)
+    assert saved == [3, *(1, 2, 3), 3]
+    torch.testing.assert_close(resumed, whole, rtol=0, atol=0)
+
+
+def test_the_workflow_is_calm_unless_asked_otherwise(copy):
+    target, forced = "results/sub1/retrieval.json", ["--forcerun", "export_retrieval"]
+    calm = study.snakemake(copy, target, options=forced)
+    assert calm.endswith(f"Open {target}\n")
+    assert "retrieval_2way" in calm
+    assert "done in" not in calm
+    assert "done in" in (copy / "logs/export_retrieval/sub1.log").read_text()
+    verbose = study.snakemake(copy, target, options=["--verbose", *forced])
+    assert "export_retrieval: done in" in verbose
+    assert "1 of 1 steps" in verbose
 
 
 def test_progress_is_weighed_by_time_and_follows_the_pace(tmp_path):

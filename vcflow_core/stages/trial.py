@@ -192,12 +192,12 @@ def _timed(trial: Trial) -> dict[str, object]:
         stored = trial.step()
         times.append(time.perf_counter() - started)
     step = float(np.median(times[1:]))
-    size = sum(np.asarray(values).nbytes for values in stored.values()) / trial.items
+    size = trial.weights or sum(values[0].nbytes for values in stored.values())
     on_gpu = device().type == "cuda"
     return {
         "stepping": step * len(times),
         "seconds": step / trial.items,
-        "disk": (trial.weights or size) / 1e6,
+        "disk": size / 1e6,
         "gpu_memory": torch.cuda.max_memory_allocated() / 1e6 if on_gpu else 0,
         "found": trial.found,
     }

@@ -34,7 +34,7 @@ def check(pipeline: Pipeline, targets: Sequence[str], cores: int, measure: bool)
         return
     models = {model for job in jobs for model in MODELS.get(job.stage.name, ())}
     if measure and models:
-        yield f"Trying {len(models)} models, which is slower on a busy machine. Missing ones are fetched."
+        yield f"Trying {len(models)} models, and fetching any that are missing. Keep the CPU idle."
         yield _tried(trials, models)
     estimates = Estimates(pipeline)
     yield from _costs(jobs, estimates)

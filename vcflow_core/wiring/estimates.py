@@ -31,7 +31,7 @@ class Rate:
     start: float  # seconds to import and load it
     seconds: float  # for an item
     memory: float  # megabytes, at the peak
-    disk: float = 0  # megabytes for an item; in training, for the weights
+    disk: float = 0  # megabytes for a clip or a sample; in training, for the weights
     gpu_memory: float = 0
 
     def of(self, items: float) -> Cost:
@@ -65,10 +65,10 @@ MODELS = {  # whose rates a stage's cost follows
 }
 # Measured on 2 cores without bfloat16.
 SMALL = {
-    "clip": Rate(6, 0.07, 2100, 0.045),
-    "vae": Rate(7, 0.085, 2200, 0.0005),
-    "labels": Rate(7, 0.09, 2100, 0.001),
-    "judges": Rate(10, 0.27, 2100, 0.007),
+    "clip": Rate(6, 0.07, 2100, 0.135),
+    "vae": Rate(7, 0.085, 2200, 0.0015),
+    "labels": Rate(7, 0.09, 2100, 0.005),
+    "judges": Rate(10, 0.27, 2100, 0.02),
     "generator": Rate(7, 0.5, 2500, 0.07),
     "encoder": Rate(6, 0.0021, 1000, 8),
     "prior": Rate(5, 0.0011, 950, 0.026),
@@ -76,10 +76,10 @@ SMALL = {
 }
 # Not measured: from rough counts of `paper`'s operations, on a GPU that does 100 TFLOP a second.
 LARGE = {
-    "clip": Rate(60, 0.012, 12000, 0.29),
-    "vae": Rate(20, 0.005, 3000, 0.008),
-    "labels": Rate(80, 0.1, 14000, 0.01),
-    "judges": Rate(30, 0.005, 5000, 0.008),
+    "clip": Rate(60, 0.012, 12000, 1.9),
+    "vae": Rate(20, 0.005, 3000, 0.05),
+    "labels": Rate(80, 0.1, 14000, 0.05),
+    "judges": Rate(30, 0.005, 5000, 0.045),
     "generator": Rate(60, 3, 14000, 4.3),
     "encoder": Rate(60, 0.016, 12000, 2400),
     "prior": Rate(30, 0.05, 6000, 0.86),
@@ -143,7 +143,8 @@ class Estimates:
                 # One baseline is a constant, and decoding takes the VAE twice as long as encoding.
                 both = replace(rate, seconds=rate.seconds + 2 * others[0].seconds)
                 return replace(both.of((len(BASELINES) - 1) * frames), disk=LIGHT.disk)
-        return rate.of(self.stimuli.pictures(job))
+        cost = rate.of(self.stimuli.pictures(job))
+        return replace(cost, disk=rate.disk * self.stimuli.clips(job))
 
     def _predictions(self, job: Job) -> float:
         return PREDICTED * self.rates["prior"].disk * sizes.tested(job)
@@ -157,7 +158,7 @@ class Estimates:
                 cost = Cost(2 + 0.004 * every, 850) if job.stage.name == "simulate" else base
                 return replace(cost, disk=SIMULATED * every)
             case "prepare":
-                return Cost(1 + 0.3 * sizes.runs(job), 180, PREPARED * RESPONSE * samples)
+                return Cost(1 + 0.3 * sizes.runs(job), 200, PREPARED * RESPONSE * samples)
             case "fit_method":
                 disk = len(job.task.settings["methods"]) * self._predictions(job)
                 return Cost(base.seconds + 0.002 * samples, 900, disk)

@@ -113,8 +113,8 @@ class Pipeline:
         )
 
     def resources(self, job: Job, attempt: int) -> dict[str, int]:
-        paths = [*job.task.files, *map(path_of, job.reads)]
-        gigabytes = sum(map(size_of, map(Path, paths))) / 1e9
+        paths = [*job.task.files, *(Path(path_of(each)) for each in job.reads)]
+        gigabytes = sum(size_of(path) for path in paths) / 1e9
         needs, hardware = job.stage.needs, self.settings.hardware
         return request(needs, hardware, gigabytes, job.task.passes, attempt, self.timeouts[job])
 

@@ -37,7 +37,9 @@ show_log("vcflow")
 use_this_python()
 
 TERMINAL = Terminal(workflow)
-plainly(check_repeats)(workflow.config_settings.configfiles, workflow.config_settings.config_args or [])
+plainly(check_repeats)(
+    workflow.config_settings.configfiles, workflow.config_settings.config_args or []
+)
 PIPELINE = plainly(Pipeline)(config)
 plainly(check_origin)(PIPELINE.study.simulated)
 
@@ -83,7 +85,9 @@ def inputs_of(stage):
 def outputs_of(stage):
     def marked(pattern):
         if pattern.endswith(REPORTED):
-            return report(pattern, category="{variant}{subject}" if "{subject}" in pattern else "Tables")
+            return report(
+                pattern, category="{variant}{subject}" if "{subject}" in pattern else "Tables"
+            )
         return directory(pattern[:-1]) if pattern.endswith("/") else pattern
 
     return {name: marked(pattern) for name, pattern in stage.outputs.items()}
@@ -96,7 +100,9 @@ def log_of(stage):
 
 def resources_of(stage):
     def amount(name):
-        return lambda wildcards, input, attempt: PIPELINE.resources(PIPELINE.job(stage, wildcards), attempt)[name]
+        return lambda wildcards, input, attempt: PIPELINE.resources(
+            PIPELINE.job(stage, wildcards), attempt
+        )[name]
 
     return {name: amount(name) for name in ("mem_mb", "runtime", "gpu")} | {"nodes": 1}
 
