@@ -145,7 +145,7 @@ def _network(setup: Setup, name: str, subjects: int = 1) -> Any:
     if name == "encoder":
         return encoder
     language = _language(settings) if "caption" in decoder_losses(settings.decoder) else None
-    decoder = random_decoder(settings, shapes, encoder.config, language)
+    decoder: Any = random_decoder(settings, shapes, encoder.config, language)
     if decoder.captioner and has_bf16() and not settings.decoder.captions.finetune:
         decoder.captioner.gpt2.bfloat16()
     return decoder

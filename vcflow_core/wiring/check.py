@@ -28,7 +28,10 @@ def check(pipeline: Pipeline, targets: Sequence[str], cores: int, measure: bool)
     jobs, trials = to_do(asked), Trials(pipeline, cores)
     yield _study(pipeline.study)
     yield "\n".join(_left_out(pipeline.study, asked))
-    yield f"Device: {trials.device()}. Memory: {size(psutil.virtual_memory().total / 1e6)}."
+    device = trials.device()
+    yield f"Device: {device}. Memory: {size(psutil.virtual_memory().total / 1e6)}."
+    if pipeline.settings.hardware.gpus and device.startswith("CPU"):
+        yield "These settings are for a GPU, and so are the times until --try. There is none here."
     if not jobs:
         yield "Nothing is left to do."
         return
