@@ -145,7 +145,7 @@ def _network(setup: Setup, name: str, subjects: int = 1) -> Any:
     if name == "encoder":
         return encoder
     language = _language(settings) if "caption" in decoder_losses(settings.decoder) else None
-    decoder = random_decoder(settings, shapes, encoder.config, language)
+    decoder: Any = random_decoder(settings, shapes, encoder.config, language)
     if decoder.captioner and has_bf16() and not settings.decoder.captions.finetune:
         decoder.captioner.gpt2.bfloat16()
     return decoder
@@ -192,12 +192,12 @@ def _timed(trial: Trial) -> dict[str, object]:
         stored = trial.step()
         times.append(time.perf_counter() - started)
     step = float(np.median(times[1:]))
-    size = sum(np.asarray(values).nbytes for values in stored.values()) / trial.items
+    size = trial.weights or sum(values[0].nbytes for values in stored.values())
     on_gpu = device().type == "cuda"
     return {
         "stepping": step * len(times),
         "seconds": step / trial.items,
-        "disk": (trial.weights or size) / 1e6,
+        "disk": size / 1e6,
         "gpu_memory": torch.cuda.max_memory_allocated() / 1e6 if on_gpu else 0,
         "found": trial.found,
     }

@@ -28,13 +28,16 @@ def check(pipeline: Pipeline, targets: Sequence[str], cores: int, measure: bool)
     jobs, trials = to_do(asked), Trials(pipeline, cores)
     yield _study(pipeline.study)
     yield "\n".join(_left_out(pipeline.study, asked))
-    yield f"Device: {trials.device()}. Memory: {size(psutil.virtual_memory().total / 1e6)}."
+    device = trials.device()
+    yield f"Device: {device}. Memory: {size(psutil.virtual_memory().total / 1e6)}."
+    if pipeline.settings.hardware.gpus and device.startswith("CPU"):
+        yield "These settings are for a GPU, and so are the times until --try. There is none here."
     if not jobs:
         yield "Nothing is left to do."
         return
     models = {model for job in jobs for model in MODELS.get(job.stage.name, ())}
     if measure and models:
-        yield f"Trying {len(models)} models, which is slower on a busy machine. Missing ones are fetched."
+        yield f"Trying {len(models)} models, and fetching any that are missing. Keep the CPU idle."
         yield _tried(trials, models)
     estimates = Estimates(pipeline)
     yield from _costs(jobs, estimates)
