@@ -67,7 +67,11 @@ encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
     depth: 1
     heads: 4
     start_from: null  # or the `model` and `file` of an fMRI-PTE checkpoint
-  sara: {enabled: true, depth: 1, subject_tokens: 2}
+  sara:
+    enabled: true
+    depth: 1
+    subject_tokens: 2
+    roughness: true  # the subject tokens read how neighbouring vertices differ; not in the paper
   prior:
     enabled: true
     depth: 1

@@ -50,6 +50,7 @@ def test_the_vit_reads_the_public_flat_map():
         ({}, set()),
         ({"encoder": {"linear": {"enabled": False}}}, set()),
         ({"decoder": {"code_width": 0}, "contrast": {"mixed_share": 0}}, set()),
+        ({"encoder": {"sara": {"roughness": False}}}, set()),
         ({"encoder": {"sara": {"enabled": False}}}, {"subject", "generic"}),
         ({"encoder": {"prior": {"enabled": False}}}, {"prior"}),
         ({"decoder": {"hcam": {"enabled": False}}}, ALIGNMENTS),
@@ -74,6 +75,32 @@ def test_with_the_motion_task_off_the_blur_head_trains_on_detached_features(weig
     Step(decoder)(random_batch(settings, shapes, 3))["motion"].backward()
     assert decoder.blur_head.convolution.weight.grad.any()
     assert (decoder.hcam["dorsal"].head.linear.weight.grad is not None) == bool(weight)
+
+
+@pytest.mark.parametrize("roughness", [False, True])
+def test_only_the_subject_tokens_see_what_denoising_removes(roughness):
+    encoder = tiny({"encoder": {"sara": {"roughness": roughness, "depth": 2}}})[2]
+    bold, other = torch.randn(2, 3, 8921)
+    removed = other - other @ encoder.linear.axes @ torch.linalg.pinv(encoder.linear.axes)
+    semantic, personal = encoder.tokens(bold)
+    new_semantic, new_personal = encoder.tokens(bold + removed)
+    assert torch.allclose(semantic, new_semantic, atol=1e-3)
+    assert torch.allclose(personal, new_personal, atol=1e-3) != roughness
+
+
+def test_sara_learns_to_tell_apart_people_who_differ_only_in_covariance():
+    settings, shapes, encoder, _ = tiny()
+    batch = random_batch(settings, shapes, 8)
+    optimiser = torch.optim.Adam(encoder.parameters(), 0.002)
+    for _ in range(20):
+        bold = batch["bold"] = torch.randn(2, 8, 8921)
+        bold[0, :, 0:2000:2] = bold[0, :, 1:2000:2]  # each person has other neighbours alike
+        bold[1, :, 1:2000:2] = bold[1, :, 2:2001:2]
+        loss = Step(encoder)(batch)["subject"]
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    assert loss < 0.3  # on samples not yet trained on; chance is 0.69
 
 
 def test_each_stream_reads_only_its_own_areas():

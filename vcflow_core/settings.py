@@ -150,6 +150,7 @@ class Sara(Section):
     enabled: bool
     depth: PositiveInt
     subject_tokens: PositiveInt
+    roughness: bool = False  # as in model folders of format 1
 
 
 class Prior(Section):

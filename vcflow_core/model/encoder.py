@@ -35,7 +35,7 @@ class EncoderNetwork(nn.Module):
         self.standard = nn.ModuleDict({"last": Standardiser(config.tokens, config.clip_width)})
         self.linear = config.linear_path()
         self.brain = BrainModel(patches, sizes, config.tokens)
-        self.sara = Sara(sizes) if sizes.sara.enabled else None
+        self.sara = Sara(sizes, config.vertices) if sizes.sara.enabled else None
         self.prior = (
             Prior(sizes, config.tokens, config.clip_width) if "prior" in self.loss_weights else None
         )
@@ -53,7 +53,7 @@ class EncoderNetwork(nn.Module):
     def tokens(self, bold: Tensor) -> tuple[Tensor, Tensor]:
         """Semantic and subject tokens, from (n, V)."""
         brain = self.brain(self.linear.denoise(bold) if self.linear else bold)
-        return self.sara(brain) if self.sara else (brain, brain[:, :0])
+        return self.sara(brain, bold) if self.sara else (brain, brain[:, :0])
 
     def predict(self, bold: Tensor) -> Tensor:
         """F_brain, standardised CLIP tokens (n, L, C), from (n, V)."""

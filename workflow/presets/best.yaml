@@ -7,6 +7,7 @@ encoding: {labels: true}
 
 encoder:
   linear: {enabled: true, components: 2048, rank: 128}
+  sara: {roughness: true}
 
 decoder:
   hcam: {stream_width: 832}  # half, which pays for the weights that read the code

@@ -21,7 +21,7 @@ encoder:
     depth: 24
     heads: 16
     start_from: {model: Fudan-fMRI/neuropictor, file: ckpt/fMRI2fMRI_UKB/checkpoint_120000.pth}
-  sara: {depth: 2, subject_tokens: 4}
+  sara: {depth: 2, subject_tokens: 4, roughness: false}
   prior: {depth: 6, sampling_steps: 20, condition_dropout: 0.2}
 
 decoder:
