@@ -17,7 +17,6 @@ from vcflow_core.api import UserError, score_videos
 from vcflow_core.cli import main
 from vcflow_core.evaluation import pixels
 from vcflow_core.evaluation.blocks import paired_test, score_in_blocks
-from vcflow_core.evaluation.interpretation import cortical_map
 from vcflow_core.evaluation.metrics import METRICS, Metric, clip_pcc, iou, score_clips
 from vcflow_core.evaluation.nway import n_way
 from vcflow_core.evaluation.retrieval import cosines
@@ -153,14 +152,6 @@ def test_p_is_uniform_and_intervals_cover_under_the_null_with_shared_scenes(rand
     assert stats.kstest(p, "uniform").pvalue > 0.01
     assert 0.02 < np.mean(np.array(p) <= 0.05) < 0.09
     assert np.mean(covered) > 0.89
-
-
-def test_the_cortical_map_finds_an_embedding_wherever_it_is(random):
-    embedding, bold = random.standard_normal((90, 6)), files.noise(90)
-    bold[:, 8000:8100] += embedding @ random.standard_normal((6, 100))
-    found = cortical_map(embedding, bold)
-    assert found[8000:8100].mean() > 0.7
-    assert np.delete(found, np.s_[8000:8100]).mean() < 0.05
 
 
 @pytest.mark.parametrize("simulated", [False, True])

@@ -1,72 +1,108 @@
-"""The paper's Fig. 6 and 9: each stream's embedding on the cortex, and what SARA does."""
+"""The paper's Fig. 6 and 9: what each stream alone explains of the cortex, and what SARA does."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
-from matplotlib.cm import ScalarMappable
-from matplotlib.colors import Normalize
+import torch
+from matplotlib import colormaps
 from matplotlib.figure import Figure
-from nilearn.plotting import plot_surf
-from sklearn.decomposition import PCA
+from matplotlib.tri import Triangulation
 from sklearn.manifold import TSNE
+from torch import Tensor
 
 from vcflow_core.evaluation.figures import new_figure
 from vcflow_core.evaluation.retrieval import unit_rows
 from vcflow_core.fmri.atlas import HEMISPHERE, surface, visual_vertices
+from vcflow_core.linear.ridge import FOLDS, cross_validated, main_axes
 
-FOLDS, COMPONENTS = 5, 20
+COMPONENTS = 20  # of each embedding, at most
+CLIPS_PER_COMPONENT = 6  # at least
 MAX_POINTS = 300  # clips of each subject in Fig. 9
+# From a surface's coordinates to the picture's: rightwards, upwards and towards the viewer.
+TILT = np.radians(15)  # from below, to show the ventral areas
+VIEWS = {
+    "flat": np.eye(3),
+    "inflated_MSMAll": np.array(
+        [[1, 0, 0], [0, -np.sin(TILT), np.cos(TILT)], [0, -np.cos(TILT), -np.sin(TILT)]]
+    ),
+}
+BACK_MM = -25  # the inflated surface is drawn behind this y
+GAP_MM = 4  # between the hemispheres
 
 
-def cortical_map(embedding: np.ndarray, bold: np.ndarray) -> np.ndarray:
-    """How well an embedding (n, D) predicts each of all the visual vertices (n, V), as r (V,).
+def unique_variance(
+    embeddings: Mapping[str, np.ndarray], bold: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Variance partitioning of responses (n, V) between two or more embeddings (n, D).
 
-    Ridge regression from its first principal components, cross-validated in contiguous blocks.
+    Each map (V,) is the R² with all the embeddings, less the R² without this one. It is NaN if
+    there are too few clips to cross-validate.
     """
     if len(bold) < 2 * FOLDS:
-        return np.full(bold.shape[1], np.nan)
-    scores = PCA(min(COMPONENTS, len(bold) // 3, embedding.shape[1]), random_state=0).fit_transform(
-        embedding
-    )
-    bold, predicted = bold - bold.mean(axis=0), np.zeros_like(bold)
-    for held in np.array_split(np.arange(len(bold)), FOLDS):
-        known, seen = np.delete(scores, held, axis=0), np.delete(bold, held, axis=0)
-        gram = known.T @ known
-        penalty = (0.1 * gram.diagonal().mean() + 1e-12) * np.eye(len(gram))
-        predicted[held] = scores[held] @ np.linalg.solve(gram + penalty, known.T @ seen)
-    return np.asarray((unit_rows(predicted.T) * unit_rows(bold.T)).sum(axis=1))
+        return {name: np.full(bold.shape[1], np.nan) for name in embeddings}
+    responses = torch.tensor(bold).float()
+    scores = {name: _principal_components(values) for name, values in embeddings.items()}
+    together = _r_squared(list(scores.values()), responses)
+    others = {name: [scores[other] for other in scores if other != name] for name in scores}
+    return {name: together - _r_squared(others[name], responses) for name in scores}
 
 
-def _mesh(kind: str) -> tuple[np.ndarray, np.ndarray]:
+def _principal_components(embedding: np.ndarray) -> Tensor:
+    """(n, k), scaled so that one ridge penalty suits every embedding."""
+    centred = torch.tensor(embedding - embedding.mean(axis=0)).float()
+    count = min(COMPONENTS, len(centred) // CLIPS_PER_COMPONENT)
+    scores = centred @ main_axes(lambda rows: centred[rows], np.arange(len(centred)), count)
+    return scores / scores.std().clamp(min=1e-12)
+
+
+def _r_squared(scores: list[Tensor], responses: Tensor) -> np.ndarray:
+    """Of ridge regression at each vertex (V,), cross-validated in contiguous blocks.
+
+    It is floored at 0, or an embedding would get credit for the others' overfitting.
+    """
+    inputs = torch.cat(scores, dim=1)
+    penalty, folds = cross_validated(inputs, responses, torch.arange(len(inputs)))
+    predicted = torch.empty_like(responses)
+    for held, ridge in folds:
+        known = responses[~held]
+        coefficients = ridge.coefficients(known, penalty)
+        predicted[held] = (inputs[held] - ridge.centre) @ coefficients + known.mean(dim=0)
+    error = (responses - predicted).square().mean(dim=0)
+    explained = 1 - error / responses.var(dim=0, correction=0)
+    return explained.nan_to_num().clamp(min=0).numpy()  # a vertex with no signal gives 0 / 0
+
+
+def _mesh(kind: str) -> Triangulation:
     """Both hemispheres side by side: the flat visual areas, or the back of the inflated brain."""
     points, triangles = surface(kind)
-    visual = np.isin(np.arange(len(points)), visual_vertices())
-    shown = visual if kind == "flat" else points[:, 1] < -25
-    points, left = points.copy(), np.arange(len(points)) < HEMISPHERE
-    points[~left, 0] += points[shown & left, 0].max() - points[shown & ~left, 0].min() + 4
-    points[~shown] = points[shown].mean(axis=0)  # nilearn frames every point, drawn or not
-    return points, triangles[shown[triangles].all(axis=1)]
+    vertices = np.arange(len(points))
+    shown = np.isin(vertices, visual_vertices()) if kind == "flat" else points[:, 1] < BACK_MM
+    x, y, nearness = VIEWS[kind] @ points.T
+    right = vertices >= HEMISPHERE
+    x[right] += x[shown & ~right].max() - x[shown & right].min() + GAP_MM
+    triangles = triangles[shown[triangles].all(axis=1)]
+    far_to_near = nearness[triangles].mean(axis=1).argsort()
+    return Triangulation(x, y, triangles[far_to_near])
 
 
 def draw_cortex(maps: Mapping[str, np.ndarray], simulated: bool) -> Figure:
+    """Each map (V,) has a column and a colour scale of its own. Other cortex is grey."""
     figure = new_figure(12, 6.4, simulated)
-    figure.set_layout_engine(None)
-    figure.subplots_adjust(0, 0.04, 0.92, 0.95, 0, 0)
-    top = max(0.1, *(np.nan_to_num(values).max() for values in maps.values()))
-    for row, (kind, view) in enumerate([("flat", (90, -90)), ("inflated_MSMAll", (-15, -90))]):
-        mesh = _mesh(kind)
-        for column, (name, values) in enumerate(maps.items()):
-            whole = np.full(2 * HEMISPHERE, np.nan)
-            whole[visual_vertices()] = values.clip(min=0)
-            panel = figure.add_subplot(2, len(maps), row * len(maps) + column + 1, projection="3d")
-            plot_surf(
-                mesh, whole, view=view, cmap="inferno", vmin=0, vmax=top, colorbar=False, axes=panel
-            )
-            panel.set_box_aspect(None, zoom=1.55)
-            panel.set_title("" if row else name)
-    scale = ScalarMappable(Normalize(0, top), "inferno")
-    figure.colorbar(scale, figure.add_axes((0.93, 0.3, 0.015, 0.4)), label="r")
+    meshes = [_mesh(kind) for kind in VIEWS]
+    columns = figure.subplots(len(meshes), len(maps), squeeze=False).T
+    colours = colormaps["inferno"].with_extremes(bad="lightgrey")
+    for panels, (name, values) in zip(columns, maps.items(), strict=True):
+        whole = np.full(2 * HEMISPHERE, np.nan)
+        whole[visual_vertices()] = values
+        top = max(0.1, np.nan_to_num(values).max())
+        for panel, mesh in zip(panels, meshes, strict=True):
+            drawn = panel.tripcolor(mesh, whole, cmap=colours, vmin=0, vmax=top)
+            x, y = mesh.x[mesh.triangles], mesh.y[mesh.triangles]
+            panel.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), aspect="equal")
+            panel.axis("off")
+        panels[0].set_title(name)
+        figure.colorbar(drawn, ax=panels, location="bottom", shrink=0.7, label="unique R²")
     return figure
 
 

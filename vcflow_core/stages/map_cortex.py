@@ -1,4 +1,4 @@
-"""Draws the streams' embeddings on the cortex, and the subjects before and after SARA."""
+"""Draws what each stream explains of the cortex, and the subjects before and after SARA."""
 
 import math
 from collections.abc import Callable
@@ -6,13 +6,15 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from vcflow_core.datasets.samples import Samples, chosen_order
 from vcflow_core.evaluation.interpretation import (
     MAX_POINTS,
-    cortical_map,
     draw_cortex,
     draw_subjects,
+    unique_variance,
 )
 from vcflow_core.fmri.export import write_dscalar
 from vcflow_core.methods.networks import BATCH
@@ -21,11 +23,8 @@ from vcflow_core.support.areas import STREAMS
 from vcflow_core.support.files import atomic, write_json
 from vcflow_core.support.hardware import device
 
-
-@torch.no_grad()
-def _embed(model: Callable[[torch.Tensor], torch.Tensor], bold: np.ndarray) -> np.ndarray:
-    parts = torch.as_tensor(bold, device=device()).split(BATCH)
-    return np.concatenate([model(part).cpu().numpy() for part in parts])
+POOLED_TOKENS = 16  # bounds the memory at any size of model
+EVERY, EVEN, ODD = slice(None), slice(0, None, 2), slice(1, None, 2)  # of a clip's repeats
 
 
 def run(
@@ -38,47 +37,67 @@ def run(
     simulated: bool,
 ) -> None:
     """`samples` are the test stores of the held-out subject and of those who saw the same."""
+    model = Vcflow(encoder, decoder)
     order = chosen_order(selection)
-    predictor, everyone = Vcflow(encoder, decoder), Samples(samples, (), order)
+    everyone = Samples(samples, (), order)
     own = Samples([samples[everyone.subjects.index(subject)]], (), order)
-    # An embedding carries the noise of its stream's own vertices, so other repeats are predicted.
-    apart = all(len(own.repeats[clip][0]) > 1 for clip in own.seen.tolist())
 
-    def averages(of: Samples, person: int, clips: np.ndarray, repeats: slice) -> np.ndarray:
-        windows = (each[repeats].mean(axis=0) for each in of.repeats_of(person, clips))
-        return np.stack([predictor.weigh(each) for each in windows])
-
-    source, target = (averages(own, 0, own.seen, slice(at, None, 2)) for at in (0, int(apart)))
-
-    def streams(bold: torch.Tensor) -> torch.Tensor:
-        features = predictor.networks.decoder.features(
-            bold, predictor.networks.encoder.predict(bold)
-        )
-        return torch.stack([_coarse(features[name]) for name in STREAMS], dim=1)
-
-    embeddings = _embed(streams, source)
-    maps = {name: cortical_map(embeddings[:, n], target) for n, name in enumerate(STREAMS)}
-
-    shared = [c for c in everyone.seen.tolist() if len(everyone.repeats[c]) == len(samples)]
-    people, clips = (everyone, np.array(shared)) if shared else (own, own.seen)
-    clips = clips[:: math.ceil(len(clips) / MAX_POINTS)]
-    before = np.stack(
-        [averages(people, n, clips, slice(None)) for n in range(len(people.subjects))]
-    )
-    after = np.stack(
-        [_embed(lambda x: _coarse(predictor.networks.encoder.tokens(x)[0]), b) for b in before]
-    )
+    repeated = all(len(own.repeats[clip][0]) > 1 for clip in own.seen.tolist())
+    maps = _stream_maps(model, own, repeated)
+    people = everyone if len(_seen_by_all(everyone)) else own
+    spaces = _around_sara(model, people)
     names = [f"{name} (held out)" if name == subject else name for name in people.subjects]
 
     with atomic(out) as folder:
         label = " (simulated)" if simulated else ""
-        write_dscalar(folder / "streams.dscalar.nii", {name + label: r for name, r in maps.items()})
+        labelled = {name + label: values for name, values in maps.items()}
+        write_dscalar(folder / "streams.dscalar.nii", labelled)
         draw_cortex(maps, simulated).savefig(folder / "cortex.png")
-        spaces = {"preprocessed data": before, "semantic tokens": after}
         draw_subjects(spaces, names, simulated).savefig(folder / "subjects.png")
-        write_json(folder / "figures.json", {"simulated": simulated, "separate_repeats": apart})
+        write_json(folder / "figures.json", {"simulated": simulated, "separate_repeats": repeated})
 
 
-def _coarse(tokens: torch.Tensor) -> torch.Tensor:
-    """(n, L, W) as (n, 16 W): runs of tokens are averaged, which bounds the memory at any size."""
-    return torch.nn.functional.adaptive_avg_pool1d(tokens.mT, 16).flatten(1)
+def _stream_maps(model: Vcflow, own: Samples, repeated: bool) -> dict[str, np.ndarray]:
+    """Fig. 6, from E_early, E_ventral and E_dorsal; NaN without HCAM.
+
+    F_early, F_ventral and F_dorsal would not do: they are mostly the prior's tokens, which all
+    three share.
+    """
+    source = _responses(model, own, 0, own.seen, EVEN)
+    hcam = model.networks.decoder.hcam
+    if not hcam:
+        return {name: np.full(source.shape[1], np.nan) for name in STREAMS}
+    # An embedding carries the noise of its stream's own vertices, so other repeats are predicted.
+    target = _responses(model, own, 0, own.seen, ODD) if repeated else source
+    embeddings = {name: _embed(hcam.get_submodule(f"{name}.head"), source) for name in STREAMS}
+    return unique_variance(embeddings, target)
+
+
+def _around_sara(model: Vcflow, people: Samples) -> dict[str, np.ndarray]:
+    """Fig. 9's two spaces, each (subjects, clips, D)."""
+    clips = _seen_by_all(people)
+    clips = clips[:: math.ceil(len(clips) / MAX_POINTS)]
+    before = [_responses(model, people, n, clips, EVERY) for n in range(len(people.subjects))]
+    after = [_embed(lambda some: model.networks.encoder.tokens(some)[0], bold) for bold in before]
+    return {"preprocessed data": np.stack(before), "semantic tokens": np.stack(after)}
+
+
+def _seen_by_all(people: Samples) -> np.ndarray:
+    viewers = np.array([len(people.repeats[clip]) for clip in people.seen.tolist()])
+    return np.asarray(people.seen[viewers == len(people.subjects)])
+
+
+def _responses(
+    model: Vcflow, people: Samples, person: int, clips: np.ndarray, repeats: slice
+) -> np.ndarray:
+    """One person's response to each clip (n, V), averaged over these repeats."""
+    windows = people.repeats_of(person, clips)
+    return np.stack([model.weigh(each[repeats].mean(axis=0)) for each in windows])
+
+
+@torch.no_grad()
+def _embed(to_tokens: Callable[[Tensor], Tensor], bold: np.ndarray) -> np.ndarray:
+    """The tokens (n, L, W) of responses (n, V), pooled and flattened to (n, POOLED_TOKENS W)."""
+    batches = torch.as_tensor(bold, device=device()).split(BATCH)
+    pooled = [functional.adaptive_avg_pool1d(to_tokens(b).mT, POOLED_TOKENS) for b in batches]
+    return torch.cat(pooled).flatten(1).cpu().numpy()
