@@ -71,7 +71,7 @@ encoder:  # flat map to CLIP tokens; a loss weight of 0 turns that loss off
     enabled: true
     depth: 1
     subject_tokens: 2
-    roughness: true  # the subject tokens read how neighbouring vertices differ; not in the paper
+    roughness: true  # with `linear`, the subject tokens read how neighbouring vertices differ
   prior:
     enabled: true
     depth: 1

@@ -32,7 +32,9 @@ class Sara(nn.Module):
         super().__init__()
         self.expansion = learned(1, sizes.sara.subject_tokens, sizes.width)
         self.redistribution = transformer(sizes.width, sizes.heads, sizes.sara.depth)
-        self.roughness = Roughness(vertices, sizes.width) if sizes.sara.roughness else None
+        # It makes up for denoising, so pretraining, which has no linear path, goes without.
+        needed = sizes.sara.roughness and sizes.linear.enabled
+        self.roughness = Roughness(vertices, sizes.width) if needed else None
 
     def forward(self, brain: Tensor, bold: Tensor) -> tuple[Tensor, Tensor]:
         """Eq. 2 and 3: (n, L, W) to semantic (n, L, W) and subject tokens (n, L_redis, W).
