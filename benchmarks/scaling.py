@@ -18,7 +18,9 @@ def costs(times: int, options: list[str]) -> dict[str, tuple[float, float]]:
     train, test = times * demo.train.clips, times * demo.test.clips
     size = f"demo={{train: {{clips: {train}}}, test: {{clips: {test}}}}}"
     with tempfile.TemporaryDirectory() as folder:
-        said = workflow(Path(folder), "results/sub1/report.html", *options, "--config", size)
+        said = workflow(
+            Path(folder), "results/sub1/report.html", "--printshellcmds", *options, "--config", size
+        )
     for stage, seconds, megabytes in re.findall(r"(\w+): done in (\S+) s and (\S+) MB", said):
         found[stage].append((float(seconds), float(megabytes)))
     return {

@@ -15,7 +15,6 @@ dependencies:
       - matplotlib>=3.9
       - ml-dtypes!=0.7.0
       - nibabel>=5.3
-      - nilearn>=0.12
       - nitransforms>=25.1
       - numpy>=2.2
       - open-clip-torch>=4.3,<5

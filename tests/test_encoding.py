@@ -5,11 +5,12 @@ import pytest
 import torch
 from safetensors.torch import load, save
 from scipy.stats import multivariate_normal
+from sklearn.linear_model import Ridge
 from torch import Tensor
 
 from vcflow_core.generation.library import _tiled, transfer_layout
 from vcflow_core.linear import encoding
-from vcflow_core.linear.encoding import EncodingModel, fit_encoding_model
+from vcflow_core.linear.encoding import EncodingModel, clip_weights, fit_encoding_model
 from vcflow_core.linear.posterior import LEAST_STRUCTURE, caption_ranks, structure
 from vcflow_core.methods.matching import search
 from vcflow_core.support.store import Store, writing
@@ -118,18 +119,28 @@ def test_any_size_of_study_survives_safetensors(count: int) -> None:
     torch.testing.assert_close(copy.state_dict(), model.state_dict())
 
 
-@pytest.mark.parametrize(
-    ("posterior", "first", "tiles"),
-    [([0.9, 0.04, 0.03, 0.02, 0.01], 0, 1), ([0.31, 0.19, 0.18, 0.17, 0.15], 2, 4)],
-)
-def test_what_is_shown_is_typical_of_the_posterior(tmp_path, posterior, first, tiles):
-    pooled = 5 + torch.tensor([[1, 0, 0], [0, 1, 0.2], [0, 1, 0], [0, 1, -0.2], [-1, -3, 0]])
+def test_clip_weights_go_from_the_posterior_to_linear_regression():
+    normal = Cohort().normal
+    candidates, values, signals = normal(4000, 3), normal(4000, 2), normal(1, 3)
+    values += candidates[:, :2]
+    precision, broad = torch.full((1, 3), 2.0), torch.rand(1, 4000).softmax(dim=1)
+    torch.testing.assert_close(clip_weights(broad, signals, precision, candidates), broad)
+    # Noise of variance 1/2 on the inputs is a ridge penalty of n/2.
+    expected = Ridge(2000).fit(candidates, values).predict(signals.numpy())
+    found = clip_weights(torch.eye(4000)[:1], signals, precision, candidates) @ values
+    np.testing.assert_allclose(found, expected, atol=0.05)
+
+
+@pytest.mark.parametrize(("precision", "tiles"), [(100, 1), (0.05, 4)])
+def test_one_clip_is_shown_only_where_it_is_close(tmp_path, precision, tiles):
+    signals = Cohort().normal(200, 8)
     with writing(tmp_path / "store") as store:
-        store.append(signal=np.log([posterior], dtype="f4"), precision=np.ones((1, 5), "f4"))
-        store.append(pooled=np.zeros((1, 3), "f4"), temperature=np.ones(1, "f4"))
-    (match,) = search(Store(tmp_path / "store"), pooled, torch.eye(5))
-    assert match.closest == pytest.approx(dict(enumerate(posterior)))
-    assert (match.shown[0], len(set(match.shown))) == (first, tiles)
+        store.append(signal=signals[7:8].numpy(), precision=np.full((1, 8), precision, "f4"))
+        store.append(pooled=np.zeros((1, 8), "f4"), temperature=np.ones(1, "f4"))
+    (match,) = search(Store(tmp_path / "store"), 5 + signals, signals)
+    posterior = (-precision / 2 * (signals - signals[7]).square().sum(dim=1)).softmax(dim=0)
+    assert match.closest == pytest.approx({c: posterior[c] for c in match.closest}, abs=1e-4)
+    assert (next(iter(match.closest)), match.shown[0], len(set(match.shown))) == (7, 7, tiles)
 
 
 def test_a_mosaic_is_in_reading_order() -> None:

@@ -197,7 +197,9 @@ def test_a_killed_workflow_resumes_to_the_same_weights_and_scores(finished, copy
         ("work/folds/generate/.*.resume/*/0-*.npz", delays.uniform(0, 0.02)),
     ):
         started = subprocess.Popen(
-            study.command(copy, METRICS, options=again),
+            study.command(
+                copy, METRICS, options=again, settings={"hardware": {"checkpoint_minutes": 0}}
+            ),
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )

@@ -35,6 +35,7 @@ RESPONSE_COMPONENTS = 512
 FEATURE_COMPONENTS = 1024
 RANK = 64
 PATTERNS = 32
+FEW_CLIPS = 8
 SHRINKAGE = 0.002  # of the total noise variance, added in every direction
 TEMPERATURES = 2 ** torch.arange(-2, 6.1, 0.25)
 CALIBRATION_RESPONSES = 500  # at most, in each fold
@@ -55,6 +56,22 @@ def token_weights(tokens: int) -> Tensor:
 def log_likelihood(signals: Tensor, precision: Tensor, candidates: Tensor) -> Tensor:
     """log p(y | m) - log p(y | 0), as (n, c), from y and its precision (n, D), and m (c, D)."""
     return (precision * signals) @ candidates.T - precision @ candidates.square().T / 2
+
+
+def clip_weights(
+    posterior: Tensor, signals: Tensor, precision: Tensor, candidates: Tensor
+) -> Tensor:
+    """Weights (n, c) under which the candidates' mean of anything estimates the seen clip's.
+
+    The posterior serves while it is broad. Where it rests on a few candidates, it can only repeat
+    those, so the weights of the linear-Gaussian estimate take over, which can combine them.
+    """
+    centre = candidates.mean(dim=0)
+    centred = candidates - centre
+    covariance = centred.T @ centred / len(centred) + torch.diag_embed(1 / precision)
+    linear = (1 + torch.linalg.solve(covariance, signals - centre) @ centred.T) / len(centred)
+    effective_clips = 1 / posterior.square().sum(dim=1, keepdim=True)
+    return linear.lerp_(posterior, 1 / (1 + (FEW_CLIPS / effective_clips) ** 2))
 
 
 class EncodingModel(nn.Module):

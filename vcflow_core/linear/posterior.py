@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from vcflow_core.fmri.atlas import columns_of
-from vcflow_core.linear.encoding import EncodingModel
+from vcflow_core.linear.encoding import EncodingModel, clip_weights
 from vcflow_core.support.areas import VISUAL_AREAS
 from vcflow_core.support.files import atomic, read_json, write_json
 
@@ -76,21 +76,23 @@ class Posterior:
     def __call__(self, bold: Tensor, repeats: Tensor) -> dict[str, Any]:
         """From plain means (n, V) of this many repeats (n,)."""
         model, signals = self.model, self.model.response_signals(bold)
-        posterior = model.posterior(signals, repeats, model.training_signals)
+        precision, candidates = model.precision(repeats), model.training_signals
+        posterior = model.posterior(signals, repeats, candidates)
+        weights = clip_weights(posterior, signals, precision, candidates)
         evident = structure(bold, model.patterns) > LEAST_STRUCTURE
-        posterior[~evident] = 1 / posterior.shape[1]
+        weights[~evident] = 1 / len(candidates)
         by_vertex = model.evidence(bold, repeats) * evident[:, None]
         found: dict[str, Any] = {
             "signal": signals,
-            "precision": model.precision(repeats),
+            "precision": precision,
             "evident": evident,
             "confidence": model.confidence(signals, repeats).where(evident, 0.5),
-            "pooled": posterior @ self.pictures,
+            "pooled": weights @ self.pictures,
             "evidence": torch.stack([by_vertex[:, area].sum(dim=1) for area in self.areas], dim=1),
         }
         found = {name: values.numpy() for name, values in found.items()}
         if self.captions:
             # The caption that is likeliest to fit what was seen better than a random clip.
-            found["caption"] = [self.captions[t] for t in (posterior @ self.ranks.T).argmax(dim=1)]
-            found["probabilities"] = (posterior @ self.concepts).numpy()
+            found["caption"] = [self.captions[t] for t in (weights @ self.ranks.T).argmax(dim=1)]
+            found["probabilities"] = (weights @ self.concepts).clamp(0, 1).numpy()
         return found

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from vcflow_core.linear.encoding import log_likelihood
+from vcflow_core.linear.encoding import clip_weights, log_likelihood
 from vcflow_core.linear.ridge import project, reader
 from vcflow_core.methods.predictions import TILES, Match
 from vcflow_core.support.store import Store, Table
@@ -35,8 +35,11 @@ def candidate_signals(predictions: Store, features: Table) -> Tensor:
 
 def own_scores(predictions: Store, rows: slice, candidates: Tensor) -> Tensor:
     """(n, c). Each row depends on its own response alone."""
-    signal, precision = (torch.tensor(predictions[n][rows]) for n in ("signal", "precision"))
-    return log_likelihood(signal, precision, candidates)
+    return log_likelihood(*_responses(predictions, rows), candidates)
+
+
+def _responses(predictions: Store, rows: slice) -> tuple[Tensor, Tensor]:
+    return torch.tensor(predictions["signal"][rows]), torch.tensor(predictions["precision"][rows])
 
 
 def search(predictions: Store, pooled: Tensor, signals: Tensor | None) -> Iterator[Match]:
@@ -55,7 +58,7 @@ def search(predictions: Store, pooled: Tensor, signals: Tensor | None) -> Iterat
         else:
             temperature = float(predictions["temperature"][0])
             values = (own_scores(predictions, rows, signals) / temperature).softmax(dim=1)
-            expected = values @ centred
+            expected = clip_weights(values, *_responses(predictions, rows), signals) @ centred
         similarity = expected @ centred.T
         mosaics = _greedy_sum(similarity, centred, TILES if len(pooled) >= TILES else 1).tolist()
         sure = (similarity.amax(dim=1) >= SURE) | (signals is None)

@@ -31,7 +31,7 @@ def check(pipeline: Pipeline, targets: Sequence[str], cores: int, measure: bool)
     device = trials.device()
     yield f"Device: {device}. Memory: {size(psutil.virtual_memory().total / 1e6)}."
     if pipeline.settings.hardware.gpus and device.startswith("CPU"):
-        yield "These settings are for a GPU, and so are the times until --try. There is none here."
+        yield "These settings, and the times until --try, are for a GPU. There is none here."
     if not jobs:
         yield "Nothing is left to do."
         return
