@@ -187,7 +187,7 @@ variants:
   library: {generation: {generator: library}}
   scheme_b: {fmri: {roi_scheme: B}}
   subject_specific: {training: {subjects: own}}
-  calibrated: {calibration_minutes: 8, encoder: {linear: {enabled: true}}}
+  calibrated: {method: vcflow, calibration_minutes: 8, encoder: {linear: {enabled: true}}}
   brain_model:
     training: {use_pretraining: false}
     encoder: {sara: {enabled: false}}

@@ -97,7 +97,8 @@ def distinct_copy(source: Path, path: Path) -> None:
     """With its name at its end, in an mp4 box that readers skip, so that it counts as another."""
     path.parent.mkdir(parents=True, exist_ok=True)
     name = str(path).encode()
-    with shutil.copy(source, path).open("ab") as file:
+    shutil.copy(source, path)
+    with path.open("ab") as file:
         file.write((8 + len(name)).to_bytes(4) + b"free" + name)
 
 

@@ -27,5 +27,5 @@ def run(bench: Bench) -> Iterator[Row]:
         lambda: fit_ridge(*map(torch.from_numpy, (inputs, targets, places))),
         lambda: peer.fit(inputs, targets).coef_,
     )
-    check_alike(*answers, 0.999)
+    check_alike(answers[0], answers[1], 0.999)
     yield Row(f"{samples} samples to {TARGETS} targets", ours, "himalaya's RidgeCV", theirs)

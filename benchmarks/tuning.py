@@ -40,7 +40,7 @@ def stores(bench: Bench) -> Iterator[Row]:
     seconds, values = in_turns(
         3, lambda: [ours[rows] for rows in batches], lambda: [theirs[rows] for rows in batches]
     )
-    check_alike(*values, 0.9999)
+    check_alike(values[0], values[1], 0.9999)
     yield Row("30 shuffled batches of 64 responses", seconds[0], "zarr-python", seconds[1])
 
 
@@ -52,7 +52,7 @@ def winograd(bench: Bench) -> Iterator[Row]:
     seconds, values = in_turns(
         3, lambda: ours.decode(ours.encode(pixels)), lambda: direct.decode(direct.encode(pixels))
     )
-    check_alike(*(each.cpu() for each in values), 0.9999)
+    check_alike(values[0].cpu(), values[1].cpu(), 0.9999)
     yield Row("a clip through the VAE and back", seconds[0], "direct convolutions", seconds[1])
 
 

@@ -3,6 +3,7 @@ import shutil
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the tests download nothing
 os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # and their figures are the CPU's
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as in jobs
 
 import hypothesis
 import pytest

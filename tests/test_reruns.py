@@ -75,7 +75,7 @@ def other_values(value, path=()):
     elif isinstance(value, int | float):
         yield path, [2 * value or 1, value / 2, 0.5]
     elif isinstance(value, list):
-        yield path, [value[1:], ["."], [0]]
+        yield path, [value[:-1], ["."], [0]]
     else:
         words = "B", "ridge", "own", "blurry", "clip", "linspace", "lightning"
         yield path, [*(w for w in words if w != value), 2, {"model": "a", "file": "b"}]

@@ -89,8 +89,8 @@ def test_a_table_as_a_spreadsheet_saves_it_reads_like_a_clean_one(data):
     body = [
         [
             choose(cell, cell.replace("-0.5", "-0,5").replace("train", "Train"))
-            or choose("", "n/a")
-            for cell in row
+            or choose("", "" if name.strip().lower() == "onset" else "n/a")
+            for name, cell in zip(header, row, strict=True)
         ]
         for row in body
     ]
@@ -145,7 +145,10 @@ def study_of(rows, **settings):
         ({"subject": "../up"}, "subject '../up' cannot name a results folder"),
         ({"bold": "copied.dtseries.nii"}, "copied.dtseries.nii is the same scan as 1.dtseries.nii"),
         ({"bold": "linked.dtseries.nii"}, "linked.dtseries.nii is the same scan as 1.dtseries.nii"),
-        ({"bold": "2.dtseries.nii", "tr": "2"}, "takes the same volumes of 2.dtseries.nii"),
+        (
+            {"bold": "2.dtseries.nii", "tr": "2", "stimulus": "test.mp4", "onset": "1"},
+            "takes the same volumes of 2.dtseries.nii",
+        ),
         ({"bold": "1.dtseries.nii"}, "1.dtseries.nii has another `subject`"),
         ({"subject": "01", "bold": "1.dtseries.nii", "onset": "-0.5"}, "repeats an earlier row"),
     ],

@@ -111,7 +111,7 @@ def test_bad_volumes_a_run_out_of_sync_and_a_shared_scene_are_left_out_and_liste
     listed = study.table(folder / "results/ann/excluded.tsv")
     assert listed.query("kind == 'run'").bold.tolist() == ["bo_train2.dtseries.nii"]
     assert "40 s later" in listed.query("kind == 'run'").reason.item()
-    assert set(listed.query("kind == 'volumes'").which) == {"0-1", "9"}
+    assert set(listed.query("kind == 'volumes'").which) == {"0", "1", "9"}
     scene = listed[listed.reason.str.contains("test.mp4")]
     assert (set(scene.which), len(scene)) == ({"train.mp4: 20-23"}, 4)
     assert said.count("left out:") == 1

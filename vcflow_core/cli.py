@@ -221,6 +221,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     show_log("vcflow")
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as in the workflow's jobs
     try:
         command = arguments[0] if arguments else ""
         if command == "run" or (command in OF_THE_WORKFLOW and not {"-h", "--help"} & {*arguments}):

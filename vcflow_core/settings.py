@@ -376,8 +376,6 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def calibration_has_a_code(self) -> Self:
-        if self.calibration_minutes and self.method != "vcflow":
-            raise ValueError("calibration_minutes needs the method vcflow")
         if self.calibration_minutes and not self.encoder.linear.enabled:
             raise ValueError("calibration_minutes needs encoder.linear.enabled")
         return self

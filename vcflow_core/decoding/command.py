@@ -53,7 +53,10 @@ def decode_files(
     if calibration:
         decoder.calibrate(**calibration, tr=timing["tr"], surfaces=timing["surfaces"])
     writer = FolderWriter(
-        decoder, video, library and Library(library, manifest), list(dict.fromkeys(queries))
+        decoder,
+        video,
+        Library(library, manifest) if library else None,
+        list(dict.fromkeys(queries)),
     )
     out.mkdir(parents=True, exist_ok=True)
     if manifest.simulated:

@@ -17,7 +17,7 @@ def run(
     masks: Path,
     simulated: bool,
     matches: Path | None = None,
-    **_: Path,
+    **other_outputs: Path,
 ) -> None:
     """`matches` are given where the clips were retrieved."""
     notes = sources(matches) if matches else []

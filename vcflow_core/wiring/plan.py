@@ -70,6 +70,10 @@ class Plan:
 
     def calibrates(self, subject: str) -> bool:
         minutes = self.settings.calibration_minutes
+        if minutes and self.settings.method != "vcflow":
+            raise UserError(
+                "only the method vcflow can be calibrated. Set calibration_minutes to 0."
+            )
         if minutes and not self.study.viewings_of([subject], "train"):
             raise UserError(
                 f"{subject} has no `train` run to be calibrated on. Add one, or set "

@@ -60,6 +60,8 @@ class Trials:
                 "key": "",
                 "sources": [],
                 "processes": 1,
+                "forkable": False,
+                "needs_gpu": False,
             }
             done = subprocess.run(
                 [sys.executable, "-P", "-m", "vcflow_core.stages"],
