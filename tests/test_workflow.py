@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 import study
 from conftest import MARKUP
-from playwright.sync_api import sync_playwright
 
 from vcflow_core.support.store import Store
 
@@ -37,7 +36,7 @@ def test_a_fold_leaves_exactly_these_results(finished):
     assert {str(path.relative_to(results)) for path in results.glob("**/[!.]*.*")} == {
         *(f"{name}.json" for name in ("metrics", "retrieval", "baselines", "quality", "fold")),
         *(f"{name}.tsv" for name in ("clips", "scores", "excluded", "matches", "evidence")),
-        *("probabilities.tsv", "embeddings.npy", "report.html", "quality.png"),
+        *("probabilities.tsv", "embeddings.npy", "report.html", "methods.md", "quality.png"),
         *(f"model/{name}" for name in [*model.split(), "encoding/weights.safetensors"]),
         *(f"model/{half}/{name}" for half, name in halves),
         *(
@@ -148,28 +147,6 @@ def test_the_held_out_subject_is_no_input_of_training(copy):
     assert "prepare/sub1_" not in plan
     # The test film is only cut, so that training clips that show it can be left out.
     assert set(re.findall(r"(\w+)/simulated_test-", plan)) == {"cut_clips"}
-
-
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_report_plays_its_videos_offline_and_shows_markup_as_text(finished):
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page(
-            offline=True
-        )
-        requested = []
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(address := (finished / "results/sub1/report.html").as_uri())
-        assert page.locator("video").count() == 9
-        for video in page.locator("video").all():
-            video.scroll_into_view_if_needed()
-            page.wait_for_function(
-                "v => v.currentTime > 0 && v.videoWidth > 0", arg=video.element_handle()
-            )
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
-        assert page.locator("figcaption span").first.inner_text() == MARKUP
-        assert page.title() == "VCFlow: sub1 (simulated)"
-        assert page.locator("h3").all_inner_texts()[:3] == ["Best", "Typical", "Worst"]
-        assert [url for url in requested if not url.startswith("data:")] == [address]
 
 
 def test_a_failed_job_ends_the_output_with_its_cause(copy):

@@ -52,9 +52,8 @@ def decode_files(
     decoder = Decoder.load(model, batch)
     if calibration:
         decoder.calibrate(**calibration, tr=timing["tr"], surfaces=timing["surfaces"])
-    writer = FolderWriter(
-        decoder, video, library and Library(library, manifest), list(dict.fromkeys(queries))
-    )
+    searched = library and Library(library, manifest)
+    writer = FolderWriter(decoder, video, searched, list(dict.fromkeys(queries)), bool(calibration))
     out.mkdir(parents=True, exist_ok=True)
     if manifest.simulated:
         log.warning("this model was trained on simulated scans, and says nothing about real ones")

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from vcflow_core.decoding.decoder import Decoder
 from vcflow_core.decoding.library import Library
 from vcflow_core.decoding.overwriting import check_free
+from vcflow_core.decoding.page import write_report
 from vcflow_core.decoding.scans import Watched
 from vcflow_core.generation.files import clip_names, frame_rate, write_clips, write_numbers
 from vcflow_core.generation.matches import match_table, sources
@@ -30,27 +32,41 @@ class FolderWriter:
     video: bool
     library: Library | None
     queries: Sequence[str]
+    calibrated: bool
 
     def write(self, folder: Path, watched: Watched) -> None:
-        simulated = self.decoder.manifest.simulated
+        manifest = self.decoder.manifest
+        rows = [({"bold": r.name}, each) for r in watched.repeats for each in r.excluded]
         with atomic(folder) as new:
             with tempfile.TemporaryDirectory(dir=new) as spare:
                 predicted = self.decoder.predict(watched, Path(spare, "predictions"), self.video)
-                columns: dict[str, Any] = {}
-                if self.library:
-                    columns |= self._retrieve(self.library, predicted, new, Path(spare))
+                matches, notes = self._retrieve(predicted, new, Path(spare))
                 if self.video and not self._only_retrieves:
                     self._generate(predicted, new, folder)
-                if self.queries:
-                    table = self.decoder.similarities(predicted["pooled"][:], self.queries)
-                    columns |= table.astype(float).round(4).to_dict("list")  # type: ignore[arg-type]
-                write_numbers(new, predicted, simulated, columns)
-            rows = [({"bold": r.name}, each) for r in watched.repeats for each in r.excluded]
-            write_table(
-                new / "excluded.tsv", excluded_table(rows, ["bold"], folder / "excluded.tsv")
-            )
+                queries = self._query(predicted)
+                write_numbers(new, predicted, manifest.simulated, notes | queries)
+                excluded = excluded_table(rows, ["bold"], folder / "excluded.tsv")
+                write_table(new / "excluded.tsv", excluded)
+                write_report(
+                    new,
+                    predicted,
+                    queries,
+                    matches,
+                    name=folder.name,
+                    model=manifest,
+                    repeats=len(watched.repeats),
+                    calibrated=self.calibrated,
+                    excluded=excluded.to_dict("records"),
+                )
             check_free(folder, overwrite=True)  # again, since generation may have taken hours
             shutil.rmtree(folder, ignore_errors=True)
+
+    def _query(self, predicted: Predictions) -> dict[str, Any]:
+        """A column for each text."""
+        if not self.queries:
+            return {}
+        table = self.decoder.similarities(predicted["pooled"][:], self.queries)
+        return {text: table[text].astype(float).round(4).tolist() for text in self.queries}
 
     @property
     def _only_retrieves(self) -> bool:
@@ -63,14 +79,16 @@ class FolderWriter:
             _write_video(new, predicted, self.decoder.generate(predicted, resume))
 
     def _retrieve(
-        self, library: Library, predicted: Predictions, new: Path, spare: Path
-    ) -> dict[str, list[str]]:
-        """Writes matches.tsv and the retrieved clips, and gives the column that labels those."""
+        self, predicted: Predictions, new: Path, spare: Path
+    ) -> tuple[pd.DataFrame | None, dict[str, list[str]]]:
+        """Writes matches.tsv and the retrieved clips. Gives that table and the clips' labels."""
+        if not (library := self.library):
+            return None, {}
         library.match(predicted, matches := spare / "matches")
         table = match_table(matches, clip_names(predicted))
         write_table(new / "matches.tsv", table.assign(simulated=self.decoder.manifest.simulated))
         if not self.video:
-            return {}
+            return table, {}
         notes = sources(matches)
         generated = self.decoder.generate(
             predicted, None, library.frames(matches, spare / "frames")
@@ -80,7 +98,7 @@ class FolderWriter:
         else:
             for _ in write_clips(predicted, generated, new / "retrieved", new / "masks", notes):
                 pass
-        return {"source": notes}
+        return table, {"source": notes}
 
 
 def _write_video(

@@ -6,7 +6,7 @@ from pathlib import Path
 from vcflow_core.errors import UserError
 
 OURS = re.compile(
-    r"video\.mp4|embeddings\.npy|(clips|excluded|probabilities|evidence|matches)\.tsv"
+    r"video\.mp4|report\.html|embeddings\.npy|(clips|excluded|probabilities|evidence|matches)\.tsv"
     r"|(clips|retrieved)(/\d{4,}\.mp4)?|masks(/\d{4,}\.png)?"
 )
 LITTER = (".DS_Store", "Thumbs.db")  # left by file browsers

@@ -1,6 +1,5 @@
 """The pictures in a subject's report."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,21 +49,3 @@ def draw_quality(
     )
     lags.set_ylim(0, 1.1 * max([0.01, *(run["best_agreement"] for run in compared)]))
     figure.savefig(path)
-
-
-def training_curves(
-    histories: Mapping[str, Sequence[Mapping[str, Any]]], simulated: bool
-) -> Figure:
-    curves = [(stage, name) for stage, h in histories.items() for name in h[0]["validation"]]
-    rows = math.ceil(len(curves) / 6)
-    figure = new_figure(14, 2.3 * rows + 0.3, simulated)
-    for index, (stage, name) in enumerate(curves, 1):
-        panel, history = figure.add_subplot(rows, 6, index), histories[stage]
-        epochs = [record["epoch"] for record in history]
-        for part in ("training", "validation"):
-            panel.plot(epochs, [record[part].get(name, np.nan) for record in history], label=part)
-        kept = min(history, key=lambda record: record["validation_loss"])["epoch"]
-        panel.axvline(kept, color="grey", linewidth=1, label="epoch kept")
-        panel.set(title=f"{stage}: {name}", xlabel="epoch")
-    figure.axes[0].legend(fontsize="small")
-    return figure

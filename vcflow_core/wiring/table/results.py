@@ -210,23 +210,42 @@ def map_cortex(plan: Plan, subject: str) -> Task:
     return _task(plan, subject, {"subject": subject}, inputs=inputs)
 
 
+@result(Needs(local=True), out=f"{FOLD}/methods.md")
+def describe_methods(plan: Plan, subject: str) -> Task:
+    """Write a methods paragraph for a fold, with its references."""
+    runs = [viewing.run for viewing in plan.viewings(subject)]
+    scans = {
+        "series": any(not run.betas for run in runs),
+        "betas": any(run.betas for run in runs),
+        "with_confounds": any(run.confounds for run in runs),
+    }
+    inputs = {"metrics": evaluate(plan, subject)}
+    return Task(plan.names | {"subject": subject}, {"scans": scans}, inputs)
+
+
 @result(out=f"{FOLD}/report.html")
 def report(plan: Plan, subject: str) -> Task:
     """Put a subject's results on one page."""
+    trainers = plan.learners(subject).trainers
+    trained = targets(data.cut_clips, plan, trainers, "train")
     inputs = {
         "metrics": evaluate(plan, subject),
         "baselines": export_baselines(plan, subject),
         "quality": check_quality(plan, subject),
         "figures": _if_vcflow(plan, map_cortex, subject),
         "model": _if_vcflow(plan, export_model, subject),
+        "selection": methods.training_inputs(plan, trainers)["selection"],
+        "matches": methods.match_library(plan, subject),
+        "library": trained + [data.cut_clips(plan, folder) for folder in plan.library],
         "clips": targets(data.cut_clips, plan, [subject], "test"),
         "labels": targets(data.label_clips, plan, [subject], "test"),
         **methods.decoded(plan, subject),
     }
-    return Task(plan.names | {"subject": subject}, inputs=inputs)
+    names, beside = plan.names | {"subject": subject}, [describe_methods(plan, subject)]
+    return Task(names, {"variant": plan.variant}, inputs, needs=beside)
 
 
-@result(Needs(local=True), out="results/summary.tsv")
+@result(Needs(local=True), out="results/summary.tsv", page="results/summary.html")
 def summarise(plan: Plan) -> Task:
     """Tabulate every fold, as the paper's Table 1 does."""
     inputs = {
@@ -236,7 +255,12 @@ def summarise(plan: Plan) -> Task:
     return Task({}, {"variants": [""] * len(plan.tested)}, inputs)
 
 
-@result(Needs(local=True), module="summarise", out="results/{experiment}.tsv")
+@result(
+    Needs(local=True),
+    module="summarise",
+    out="results/{experiment}.tsv",
+    page="results/{experiment}.html",
+)
 def compare_variants(plan: Plan, experiment: str) -> Task:
     """Tabulate an experiment's variants beside the main model. `ablations` has every variant."""
     wanted = plan.settings.experiments.get(experiment)
