@@ -65,7 +65,8 @@ def opened(browser, path):
 
 
 def find(page, text):
-    page.fill("#search", text)
+    page.locator("#search").clear()
+    page.keyboard.type(text)
     return page.locator("#list button")
 
 

@@ -84,7 +84,7 @@ function goTo(wanted) {
 const severalVideos = clips.some((clip) => clip.video !== clips[0].video);
 const items = clips.map((clip, row) => {
   const where = `${clock(clip.start)} ${severalVideos ? clip.video : ""} `;
-  const text = clip.caption || clip.true_caption || "";
+  const text = clip.caption || (clip.true_caption ? `seen: ${clip.true_caption}` : "");
   const concepts = element("span", { className: "note" }, ` ${clip.concepts.join(", ")}`);
   return element("button", { onclick: () => goTo(row) }, element("b", {}, where), text, concepts);
 });
@@ -125,7 +125,9 @@ function loadFilm() {
 }
 
 byId("search").oninput = byId("order").onchange = search;
-byId("search").onkeydown = ({ key }) => key === "Enter" && byId("list").firstChild?.click();
+byId("search").onkeydown = ({ key }) => {
+  if (key === "Enter") byId("list").firstChild?.click();
+};
 byId("previous").onclick = () => goTo(current - 1);
 byId("next").onclick = () => goTo(current + 1);
 byId("tracks").onpointerdown = byId("tracks").onpointermove = ({ buttons, clientX }) => {
