@@ -52,7 +52,7 @@ def decode_files(
     decoder = Decoder.load(model, batch)
     if calibration:
         decoder.calibrate(**calibration, tr=timing["tr"], surfaces=timing["surfaces"])
-    searched = library and Library(library, manifest)
+    searched = Library(library, manifest) if library else None
     writer = FolderWriter(decoder, video, searched, list(dict.fromkeys(queries)), bool(calibration))
     out.mkdir(parents=True, exist_ok=True)
     if manifest.simulated:

@@ -15,7 +15,7 @@ Json = Mapping[str, Any]
 BASELINES = {
     "ridge": "ridge regression from the responses to CLIP's tokens and the VAE's latents",
     "nearest": "the training clip with the most similar mean response",
-    "mean": "the mean training frame",
+    "mean": "the mean of the training frames' latents",
 }
 
 

@@ -18,12 +18,12 @@ const figure = (value) => value?.toFixed(3) ?? "";
 
 // The timeline has one pixel for each clip, which CSS stretches.
 
-function shade(canvas, values, colour) {
+function shade(canvas, values, colour, width = 1) {
   const pen = canvas.getContext("2d");
   pen.clearRect(0, 0, canvas.width, 1);
   values.forEach((value, row) => {
     pen.fillStyle = `rgb(${colour} / ${value})`;
-    pen.fillRect(row, 0, 1, 1);
+    pen.fillRect(row, 0, width, 1);
   });
 }
 
@@ -110,7 +110,8 @@ function search() {
   if (key) rows.sort((a, b) => sign * (value(a) - value(b)));
   byId("list").replaceChildren(...rows.map((row) => items[row]));
   byId("count").textContent = `${rows.length} of ${clips.length} clips`;
-  shade(byId("found-track"), finders.length ? found.map(Number) : [], ORANGE);
+  const visible = Math.ceil(clips.length / byId("tracks").clientWidth); // clips to a screen pixel
+  shade(byId("found-track"), finders.length ? found.map(Number) : [], ORANGE, visible);
 }
 
 function loadFilm() {
