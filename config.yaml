@@ -109,6 +109,7 @@ contrast:  # BiMixCo, Eq. 9 and 10
 
 training:
   subjects: others  # or own: the held-out person's training runs instead, as in the paper's Table 4
+  people: null  # learn from at most this many of the others, drawn by `seed`; null for all
   use_pretraining: true  # start from the `pretrain` rows, if there are any
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people. An epoch takes each clip up to

@@ -1,7 +1,10 @@
 """The seam: what a method is given, and what it may return."""
 
+import json
+
 import numpy as np
 import pytest
+import study
 
 from vcflow_core.api import UserError, load_fold
 from vcflow_core.methods import baselines
@@ -65,3 +68,13 @@ def test_a_faulty_method_gets_a_clear_error(fold, tmp_path, line, message):
     (path := tmp_path / "mine.py").write_text(METHOD.format(line))
     with pytest.raises(UserError, match=rf"mine\.py.*{message}"):
         fit_method(str(path), fold, [], 8, 0).predict(Responses(fold.test.windows, np.ones(12)))
+
+
+def test_the_score_is_tabulated_against_the_number_of_training_people(copy):
+    study.snakemake(copy, "results/people.tsv", settings={"method": "nearest"})
+    table = study.table(copy / "results/people.tsv").set_index(["people", "method"])
+    baselines = json.loads((copy / "results/sub1/metrics.json").read_text())["baselines"]
+    assert table.index.tolist() == [(1, "nearest"), (1, "ridge"), (2, "nearest"), (2, "ridge")]
+    expected = baselines["ridge"]["retrieval_2way"]["value"]
+    assert table.retrieval_2way[2, "ridge"] == pytest.approx(expected, abs=1e-4)
+    assert len(study.made(copy, "fit_method")) == 3  # with the docs' method

@@ -78,7 +78,7 @@ def other_values(value, path=()):
         yield path, [value[:-1], ["."], [0]]
     else:
         words = "B", "ridge", "own", "blurry", "clip", "linspace", "lightning"
-        yield path, [*(w for w in words if w != value), 2, {"model": "a", "file": "b"}]
+        yield path, [*(w for w in words if w != value), 1, 2, {"model": "a", "file": "b"}]
 
 
 def test_every_setting_changes_the_key_of_some_intermediate(copy):

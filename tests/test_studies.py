@@ -169,6 +169,7 @@ def test_one_film_and_groups_of_people(tmp_path):
         "cache_clip": 1,
     }
     assert wanted.items() <= plan.items()
+    assert study.planned(tmp_path, "results/people.tsv")["train_encoder"] == 3  # 1, 2 and 3 people
     study.snakemake(tmp_path, "results/p0/excluded.tsv")
     assert [
         path.name.partition("-")[0] for path in tmp_path.glob("work/folds/select_samples/p*")

@@ -253,6 +253,7 @@ class Schedule(Section):
 
 class Training(Section):
     subjects: Literal["others", "own"]
+    people: PositiveInt | None
     use_pretraining: bool
     validation: Validation
     pretrain: Schedule

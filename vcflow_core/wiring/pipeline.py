@@ -14,7 +14,7 @@ from vcflow_core.wiring.job import JOBS, STAGES, Job, Stage, path_of
 from vcflow_core.wiring.plan import Plan
 from vcflow_core.wiring.resources import processes, request
 from vcflow_core.wiring.study import Study
-from vcflow_core.wiring.table import results
+from vcflow_core.wiring.table import people, results
 
 
 class Pipeline:
@@ -72,7 +72,7 @@ class Pipeline:
         return JOBS[key]
 
     def every_result(self) -> Iterator[Job]:
-        """All that can be asked for, of any variant, but for the tables."""
+        """All that can be asked for, of any variant, but for the tables of variants."""
         of_subjects = [stage for stage in STAGES.values() if "{subject}" in stage.outputs["out"]]
         for plan in self.plans.values():
             wanted = [
@@ -81,6 +81,8 @@ class Pipeline:
             for stage, arguments in [*wanted, (results.export_full_model, [])]:
                 with suppress(UserError):
                     yield stage(plan, *arguments)
+        with suppress(UserError):
+            yield people.plot_people(self.plans[""])
 
     def default_targets(self) -> list[str]:
         main = self.plans[""]
@@ -97,6 +99,7 @@ class Pipeline:
     def order(self, job: Job) -> str:
         """What `python -m vcflow_core.stages` is told."""
         ancestry = job.ancestry(set()) if job.stamp else ()
+        needs, hardware = job.stage.needs, self.settings.hardware
         return as_json(
             {
                 "rule": job.stage.name,
@@ -108,10 +111,9 @@ class Pipeline:
                 "own_digest": job.own_digest,
                 "stamp": job.stamp,
                 "sources": sorted(each.path for each in ancestry if not each.stamp),
-                "needs_gpu": job.stage.needs.gpu and self.settings.hardware.needs_gpu,
-                "forkable": job.stage.needs.torch
-                and processes(job.stage.needs, self.settings.hardware) == 1,
-                "processes": processes(job.stage.needs, self.settings.hardware),
+                "needs_gpu": needs.gpu and hardware.needs_gpu,
+                "forkable": needs.torch and processes(needs, hardware) == 1,
+                "processes": processes(needs, hardware),
             }
         )
 

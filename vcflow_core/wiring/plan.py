@@ -9,6 +9,7 @@ from vcflow_core.datasets.viewings import Viewing
 from vcflow_core.errors import UserError
 from vcflow_core.settings import Settings
 from vcflow_core.stimuli.media import media_files
+from vcflow_core.support.digests import digest
 from vcflow_core.wiring.models import Model, pretrained_models
 from vcflow_core.wiring.study import Stimulus, Study
 
@@ -53,6 +54,9 @@ class Plan:
         held_out = self.held_out(subject) if subject else ()
         training, study = self.settings.training, self.study
         trainers = tuple(name for name in study.subjects("train") if name not in held_out)
+        if training.people:  # a smaller number draws a subset of a larger one's
+            drawn = sorted(trainers, key=lambda name: digest([self.settings.seed, name]))
+            trainers = tuple(sorted(drawn[: training.people]))
         if subject and training.subjects == "own":
             if not study.viewings_of([subject], "train"):
                 raise UserError(
