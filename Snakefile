@@ -33,6 +33,8 @@ onstart:
     for job in JOBS.values():
         if job.stage.module == "export_model":
             keep_model(Path(job.path))
+    forced = [job for job in JOBS.values() if {"*", job.stage.name} & set(settle_reruns())]
+    forget_dependants(forced, JOBS.values(), PIPELINE.every_result())
     logger.addFilter(Continuation(PIPELINE, JOBS))
     TERMINAL.start(JOBS, Estimates(PIPELINE))
 

@@ -25,6 +25,7 @@ BENCHMARKS = {
     "stores": "tuning.stores",
     "winograd": "tuning.winograd",
     "malloc": "tuning.malloc",
+    "library": "decoding.library",
     "ridge": "ridge.run",
     "planning": "people.planning",
     "quality": "people.quality",

@@ -17,7 +17,7 @@ from vcflow_core.config import load_settings, merge
 ROOT = Path(__file__).parents[1]
 SNAKEMAKE = [str(Path(sys.executable).with_name("snakemake")), "-s", str(ROOT / "Snakefile")]
 DATA = "my data/é's {scans} $HOME"
-QUICK = {"epochs": 2, "clips": 8}
+QUICK = {"epochs": 5, "clips": 8, "learning_rate": 0.01}
 SIZES = {
     "encoder": {
         "width": 16,

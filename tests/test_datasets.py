@@ -14,7 +14,7 @@ from vcflow_core.cli import main
 from vcflow_core.datasets.bids import find_runs
 from vcflow_core.datasets.events import presentations
 from vcflow_core.datasets.table import read_runs
-from vcflow_core.fmri.timing import responses
+from vcflow_core.fmri.timing import means_over
 
 
 def table_of(capsys, folder, *arguments):
@@ -67,7 +67,7 @@ def test_cc2017_gives_its_clips_on_the_right_volumes_and_plans_the_paper(cc2017,
     for name in ("seg7_2", "test1_1", "test2_1"):
         run = next(run for run in runs if run.bold.name.startswith(f"{name}_"))
         write_91k(run.bold, pulse(nibabel.load(run.bold).shape[0], name), 1)
-        found = responses(read_bold(run.bold, run.tr), presentations(run).times, 6)
+        found = means_over(read_bold(run.bold, run.tr), presentations(run).times + 6)
         assert found[:, 0].tolist() == np.eye(240)[100].tolist()
 
     plan = study.planned(cc2017, settings={"runs": "runs.tsv", "preset": "paper"})

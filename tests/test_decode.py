@@ -102,7 +102,7 @@ def test_files_are_decoded_apart_and_never_overwritten_unasked(model, repeats, t
     assert "already holds results" in capsys.readouterr().err
     assert decode(model, repeats[0], "--out", out, "--overwrite", "--duration", 4) == 0
     assert len(list((out / "sub1_test_1/clips").iterdir())) == 2
-    for name in ("notes.txt", "clips/best.mp4", "masks/.notes", "clips/more/0000.mp4"):
+    for name in ("notes.txt", "clips/20240101.mp4", "masks/.notes", "clips/more/0000.mp4"):
         (own := out / "sub1_test_1" / name).parent.mkdir(exist_ok=True)
         own.touch()
         assert decode(model, repeats[0], "--out", out, "--overwrite") == 1

@@ -139,7 +139,7 @@ def test_one_clip_is_shown_only_where_it_is_close(tmp_path, precision, tiles):
         store.append(pooled=np.zeros((1, 8), "f4"), temperature=np.ones(1, "f4"))
     (match,) = search(Store(tmp_path / "store"), 5 + signals, signals)
     posterior = (-precision / 2 * (signals - signals[7]).square().sum(dim=1)).softmax(dim=0)
-    assert match.closest == pytest.approx({c: posterior[c] for c in match.closest}, abs=1e-4)
+    assert match.closest == pytest.approx({c: float(posterior[c]) for c in match.closest}, abs=1e-4)
     assert (next(iter(match.closest)), match.shown[0], len(set(match.shown))) == (7, 7, tiles)
 
 

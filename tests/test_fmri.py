@@ -15,7 +15,7 @@ from vcflow_core.fmri.confounds import read_confounds
 from vcflow_core.fmri.flatmap import mapped_columns, pixel_weights
 from vcflow_core.fmri.prepare import Preparation, prepare
 from vcflow_core.fmri.rois import extract_rois
-from vcflow_core.fmri.timing import responses
+from vcflow_core.fmri.timing import means_over
 from vcflow_core.fmri.trends import at_order
 from vcflow_core.support.areas import VISUAL_AREAS
 from vcflow_core.support.clips import clip_times
@@ -111,7 +111,7 @@ def test_flat_and_missing_vertices_become_zero_and_leave_the_others_alone():
 def test_a_pulse_lands_on_the_right_volume(onset, volume):
     data = np.zeros((20, 1), np.float32)
     data[volume] = 1
-    found = responses(Bold(data, 2, ""), onset + clip_times(10), 6)
+    found = means_over(Bold(data, 2, ""), onset + clip_times(10) + 6)
     assert found[:, 0].tolist() == np.eye(10)[5].tolist()
 
 
@@ -120,7 +120,7 @@ def test_pairing_is_the_overlap_weighted_mean(tr, start, length):
     """All times are in hundredths of a second, so that counting them is exact."""
     data = np.random.default_rng(0).standard_normal((90, 2), np.float32)
     expected = np.repeat(data, tr, axis=0)[start + 600 : start + 600 + length].mean(axis=0)
-    found = responses(Bold(data, tr / 100, ""), np.array([[start, start + length]]) / 100, 6)
+    found = means_over(Bold(data, tr / 100, ""), np.array([[start, start + length]]) / 100 + 6)
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
 
 

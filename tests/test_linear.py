@@ -11,7 +11,7 @@ from sklearn.linear_model import Ridge as ReferenceRidge
 from benchmarks.inputs import write_samples
 from vcflow_core.api import Bold, UserError
 from vcflow_core.datasets.samples import Samples
-from vcflow_core.fmri.timing import responses, windows
+from vcflow_core.fmri.timing import means_over, windows
 from vcflow_core.linear import ridge
 from vcflow_core.linear.calibration import calibrate, codes_of
 from vcflow_core.linear.path import LinearPath, fit_linear_path
@@ -62,7 +62,9 @@ def test_a_window_is_the_pairing_rule_at_each_lag_and_stores_no_response_twice()
     distinct, rows = windows(run, shown, 6, 2)
     assert len(distinct) == 14
     for place, lag in enumerate((2, 4, 6, 8, 10)):
-        np.testing.assert_allclose(distinct[rows[:, place]], responses(run, shown, lag), atol=1e-5)
+        np.testing.assert_allclose(
+            distinct[rows[:, place]], means_over(run, shown + lag), atol=1e-5
+        )
     distinct, rows = windows(run, np.array([[34.0, 36.0]]), 6, 1)
     np.testing.assert_allclose(distinct[rows[0, -1]], run.data[-1], atol=1e-5)
 

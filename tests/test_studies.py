@@ -221,3 +221,31 @@ def test_betas_of_images_that_nobody_shares_are_paired_by_row(tmp_path):
     assert "has 21 maps, and ann.tsv has 20 rows" in study.snakemake(
         tmp_path, options=["-n"], fails=True
     )
+
+
+def test_a_scan_that_stops_with_its_film_and_a_run_with_no_usable_test_clip(tmp_path):
+    film(tmp_path / "film.mp4", 100)
+    rows = []
+    for who in ("ann", "bo"):
+        for start, stop in ((0, 82), (82, 100)):
+            data = 1000 + RANDOM.standard_normal((stop - start + 2, 8921), np.float32)
+            bold = files.cifti(tmp_path / f"{who}{start}.dtseries.nii", data).name
+            rows.append((who, "both", "film.mp4", bold, 4, 2 * start, 2 * stop))
+    write_runs(tmp_path, rows, "film_start film_stop")
+    study.snakemake(tmp_path, "results/ann/excluded.tsv", "results/ann/quality.json")
+    assert samples(tmp_path, "ann_test").seen.tolist() == list(range(82, 97))
+
+
+def test_each_persons_own_encoding_of_a_film_gives_the_same_validation_clips(tmp_path):
+    frames, signal = film(tmp_path / "0.mp4", 100), files.noise(100)
+    film(tmp_path / "test.mp4", 10)
+    rows = [("ann", "test", "test.mp4", scan(tmp_path / "ann.dtseries.nii", signal[:10]), 4)]
+    for n in range(5):
+        files.video(tmp_path / f"{n}.mp4", frames.repeat(n + 1, axis=1), fps=1)
+        rows.append((f"p{n}", "train", f"{n}.mp4", scan(tmp_path / f"{n}.dtseries.nii", signal), 4))
+    write_runs(tmp_path, rows)
+    study.snakemake(tmp_path, "results/ann/excluded.tsv")
+    stores = sorted(tmp_path.glob("work/fmri/prepare/p*"))
+    learnt = TrainingSet(stores, study.made(tmp_path, "select_samples")[0])
+    assert not set(learnt.numbers[learnt.training]) & set(learnt.numbers[learnt.validation])
+    assert len(learnt.training) > 250

@@ -206,5 +206,6 @@ def test_two_processes_train_as_one_does(finished, copy):
         json.loads((folder / "results/sub1/model/decoder/history.json").read_text())[-1]
         for folder in (finished, copy)
     )
+    assert "decode" in study.planned(copy, METRICS)  # whose inputs kept their keys
     assert len(list(copy.glob("results/sub1/earlier_models/*/model.json"))) == 1
     assert together["validation"] == pytest.approx(alone["validation"], rel=0.01)

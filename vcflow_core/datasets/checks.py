@@ -104,7 +104,7 @@ def _files_shown(shown: Presentations, ids: dict[Path, str]) -> list[Shown]:
     numbers = defaultdict(list)
     for file, number in zip(shown.files, shown.numbers.tolist(), strict=True):
         numbers[file].append(number)
-    return [Shown(file, ids[file], (min(own), max(own) + 1)) for file, own in numbers.items()]
+    return [Shown(file, ids[file], frozenset(own)) for file, own in numbers.items()]
 
 
 def _shared_scans(opened: dict[Run, Opened], ids: dict[Path, str]) -> Iterator[str]:
@@ -146,6 +146,7 @@ def _heavy_losses(viewings: Sequence[Viewing], opened: dict[Run, Opened]) -> Ite
         tested |= dict.fromkeys(clips if viewing.split == "test" else (), viewing)
     for (subject, split), own in by_person.items():
         wanted, usable, causes = set(), set(), []
+        whole_runs = {clip for viewing, _, _ in own for clip in opened[viewing.run].shown.clips}
         for viewing, chosen, clips in own:
             leaked = [clip for clip in clips if clip in tested and split != "test"]
             within = zip(clips, opened[viewing.run].covered[chosen], strict=True)
@@ -154,7 +155,7 @@ def _heavy_losses(viewings: Sequence[Viewing], opened: dict[Run, Opened]) -> Ite
             causes += [opened[viewing.run].cause]
             causes += [_leak(viewing, tested[clip], clip[0]) for clip in leaked[:1]]
         try:
-            check_loss(subject, len(wanted), len(wanted - usable), filter(None, causes))
+            check_loss(subject, len(whole_runs), len(wanted - usable), filter(None, causes))
         except UserError as error:
             yield str(error)
 

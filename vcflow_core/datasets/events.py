@@ -38,6 +38,10 @@ class Presentations:
     rows: np.ndarray  # (n,), its data row in the events file, from 0: which map, in a betas run
     row_count: int  # all data rows, those that show nothing too
 
+    @property
+    def clips(self) -> set[tuple[Path, int]]:
+        return set(zip(self.files, self.numbers.tolist(), strict=True))
+
 
 @dataclass(frozen=True)
 class Event:

@@ -1,5 +1,6 @@
 """The part of each run that belongs to a split, and the holding out for `split: both`."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,6 @@ import numpy as np
 from vcflow_core.datasets.run import Run
 
 GAP_CLIPS = 10  # before the held-out end of a film; the widest window reaches this far
-Span = tuple[int, int]  # the first clip of a file, and the one after the last
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Shown:
 
     path: Path
     id: str  # of its content
-    span: Span
+    numbers: frozenset[int]  # of its clips
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Viewing:
         chosen = {
             place: (files[path].id, int(number))
             for place, (path, number) in enumerate(zip(paths, numbers, strict=True))
-            if path in files and files[path].span[0] <= number < files[path].span[1]
+            if path in files and number in files[path].numbers
         }
         return np.array(list(chosen)), list(chosen.values())
 
@@ -44,12 +44,11 @@ def split_runs(
     runs: Sequence[Run], shown: Sequence[Sequence[Shown]], share: float
 ) -> list[Viewing]:
     """`shown` has the files of each run."""
-    spans: dict[str, Span] = {}
+    clips: dict[str, set[int]] = defaultdict(set)
     for run, files in zip(runs, shown, strict=True):
         for file in files if run.split == "both" else ():
-            start, stop = spans.get(file.id, file.span)
-            spans[file.id] = min(start, file.span[0]), max(stop, file.span[1])
-    parts = _hold_out(spans, share)
+            clips[file.id] |= file.numbers
+    parts = _hold_out(clips, share)
     viewings = []
     for run, files in zip(runs, shown, strict=True):
         if run.split == "both":
@@ -59,24 +58,23 @@ def split_runs(
     return [viewing for viewing in viewings if viewing.shown]
 
 
-def _hold_out(spans: Mapping[str, Span], share: float) -> dict[str, dict[str, Span]]:
+def _hold_out(clips: Mapping[str, set[int]], share: float) -> dict[str, dict[str, set[int]]]:
     """The end of each film is for testing. Of images and short videos, whole files are."""
     train, test, short = {}, {}, []
-    for file, (start, stop) in spans.items():
-        cut = stop - round(share * (stop - start))
-        if cut == stop or cut - start <= 2 * GAP_CLIPS:
-            short.append(file)
+    for file, numbers in clips.items():
+        held_out = sorted(numbers)[len(numbers) - round(share * len(numbers)) :]
+        before = {number for number in numbers if held_out and number < held_out[0] - GAP_CLIPS}
+        if len(before) > GAP_CLIPS:
+            train[file], test[file] = before, set(held_out)
         else:
-            train[file], test[file] = (start, cut - GAP_CLIPS), (cut, stop)
+            short.append(file)
     # Sorting by digest is a shuffle that does not depend on the files' names or order.
     for place, file in enumerate(sorted(short)):
-        (test if place < round(share * len(short)) else train)[file] = spans[file]
+        (test if place < round(share * len(short)) else train)[file] = clips[file]
     return {"train": train, "test": test}
 
 
-def _within(files: Sequence[Shown], spans: Mapping[str, Span]) -> Iterator[Shown]:
+def _within(files: Sequence[Shown], clips: Mapping[str, set[int]]) -> Iterator[Shown]:
     for file in files:
-        start, stop = spans.get(file.id, (0, 0))
-        start, stop = max(start, file.span[0]), min(stop, file.span[1])
-        if start < stop:
-            yield Shown(file.path, file.id, (start, stop))
+        if numbers := file.numbers & clips.get(file.id, set()):
+            yield Shown(file.path, file.id, numbers)

@@ -28,7 +28,7 @@ def quality_maps(
     """A value (V,) for each vertex, from one subject's runs. A map needs a reference."""
     own, alive = response_sums(samples, runs), []
     moments = np.zeros((2, 3, samples.bold.shape[1]))
-    for run in runs:
+    for run in (run for run in runs if len(run.clips)):
         bold = samples.bold[run.samples]
         alive.append(bold.any(axis=0))
         shared = np.isin(run.clips, list(own))

@@ -60,6 +60,20 @@ class Prepared:
     drift: np.ndarray  # (m, detrend_order), the responses of the trend's terms
     trend: np.ndarray  # (detrend_order, V), their coefficients; see fmri.trends
 
+    def only(self, chosen: np.ndarray) -> Self:
+        """Of some of the N things shown."""
+        usable = self.usable[chosen]
+        rows = (self.usable.cumsum() - 1)[chosen[usable]]
+        used, places = np.unique(self.windows[rows], return_inverse=True)
+        return replace(
+            self,
+            usable=usable,
+            times=self.times[rows],
+            responses=self.responses[used],
+            windows=places.reshape(-1, self.windows.shape[1]),
+            drift=self.drift[used],
+        )
+
 
 def prepare(
     run: Bold, shown: np.ndarray, how: Preparation, confounds: Path | None = None
@@ -105,7 +119,7 @@ def prepare_betas(run: Bold, maps: np.ndarray, how: Preparation) -> Prepared:
     return Prepared(
         replace(scored, data=scored.data[:0]),
         usable,
-        np.empty((0, 2)),
+        np.zeros((usable.sum(), 2)),
         scored.data[distinct],
         rows[:, None].repeat(2 * how.window + 1, axis=1),
         [lost] if lost.clips else [],

@@ -1,4 +1,8 @@
-"""The one rule that pairs BOLD with what was shown, and the averaging of repeats."""
+"""The one rule that pairs BOLD with what was shown.
+
+Volume i covers [i TR, (i + 1) TR), and the response to something shown over [a, b) is the
+overlap-weighted mean of the volumes over [a + lag, b + lag).
+"""
 
 import numpy as np
 
@@ -41,16 +45,6 @@ def check_span(path: str, volumes: int, tr: float, shown: np.ndarray, lag: float
             f"with a lag of {lag:g} s the responses last until {last:g} s. Check `onset` and `tr`, "
             "or trim the stimulus."
         )
-
-
-def responses(run: Bold, shown: np.ndarray, lag: float) -> np.ndarray:
-    """The response (n, 8921) to each thing shown over [a, b), given as (n, 2) in seconds.
-
-    Volume i covers [i TR, (i + 1) TR), and the response is the overlap-weighted mean of the
-    volumes over [a + lag, b + lag).
-    """
-    check_span(run.path, len(run.data), run.tr, shown, lag)
-    return means_over(run, shown + lag)
 
 
 def windows(run: Bold, shown: np.ndarray, lag: float, steps: int) -> tuple[np.ndarray, np.ndarray]:

@@ -56,10 +56,12 @@ def first_minutes(
     watched: Samples, template: Template, minutes: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """A person's first windows (n, K, V) for clips in the template, and those clips' codes."""
+    by_size = {(int(key.rpartition("/")[2]), len(own)): own for key, own in template.items()}
     codes: dict[int, np.ndarray] = {}  # by sample
     for clip in watched.seen.tolist():
         file = watched.files[watched.video[clip]]
-        theirs = template.get(_template_key(file.stem, file.size))
+        renamed = by_size.get((file.size, file.clips)) if file.clips > 1 else None
+        theirs = template.get(_template_key(file.stem, file.size), renamed)
         wanted = theirs is not None and len(codes) < minutes * 60 // CLIP_SECONDS
         if wanted and np.isfinite(code := np.asarray(theirs)[watched.numbers[clip]]).all():
             codes[watched.repeats[clip][0][0]] = code

@@ -10,10 +10,12 @@ from vcflow_core.stimuli.signatures import signatures
 from vcflow_core.support.progress import in_batches
 from vcflow_core.support.store import Rows, Store, writing
 
-Spans = list[tuple[str, int, int | None]]  # a file's id, and the slice of its clips
+Chosen = dict[str, list[int] | None]  # by a file's id, the numbers of its clips; None for all
 
 
-def run(clips: list[Path], out: Path, trained: Spans, tested: Spans, names: dict[str, str]) -> None:
+def run(
+    clips: list[Path], out: Path, trained: Chosen, tested: Chosen, names: dict[str, str]
+) -> None:
     """`names` are those of the test files. The store also keeps every clip's signature."""
     frames = Rows(clips, "frames")
     every = np.concatenate(
@@ -31,11 +33,7 @@ def run(clips: list[Path], out: Path, trained: Spans, tested: Spans, names: dict
         store.attrs["matches"] = [(*clip, names[test[0]]) for clip, test in sorted(matches.items())]
 
 
-def _clips(spans: Spans, counts: dict[str, int]) -> list[tuple[str, int]]:
+def _clips(chosen: Chosen, counts: dict[str, int]) -> list[tuple[str, int]]:
     return sorted(
-        {
-            (file, number)
-            for file, start, stop in spans
-            for number in range(counts[file])[start:stop]
-        }
+        (file, n) for file, numbers in chosen.items() for n in numbers or range(counts[file])
     )

@@ -22,12 +22,13 @@ def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewin
     """The store names no scan and no folder, so that moving them changes nothing after it."""
     runs, causes = [], []
     wanted: set[tuple[str, int]] = set()
+    whole_runs: set[tuple[Path, int]] = set()  # more than that, where the split is `both`
     stored = unshown = 0
     with writing(out) as store:
         for viewing in track(viewings, "runs"):
             shown = presentations(viewing.run)
             chosen, clips = viewing.select(shown.files, shown.numbers)
-            found = _prepare(viewing.run, shown, chosen, preparation)
+            found = _prepare(viewing.run, shown, preparation).only(chosen)
             store.append(bold=found.responses, window=stored + found.windows)
             if preparation.detrend_order:
                 store.append(drift=found.drift, trend=found.trend[None])
@@ -37,6 +38,7 @@ def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewin
 
             excluded = [*shown.excluded, *found.excluded]
             wanted |= set(clips)
+            whole_runs |= shown.clips
             unshown += sum(each.clips for each in shown.excluded)
             causes += [f"{viewing.run.bold}, {each}" for each in excluded if each.clips]
             signs = np.packbits((found.series.data if volumes else found.responses) > 0)
@@ -52,15 +54,16 @@ def run(out: Path, subject: str, preparation: Preparation, viewings: list[Viewin
                 }
             )
         lost = unshown + len(wanted - {clip for each in runs for clip in each["clips"]})
-        check_loss(subject, unshown + len(wanted), lost, causes)
-        store.attrs = {"subject": subject, "runs": runs, "files": _files(viewings), "lost": lost}
+        counts = {"clips": unshown + len(whole_runs), "lost": lost}
+        check_loss(subject, counts["clips"], lost, causes)
+        store.attrs = {"subject": subject, "runs": runs, "files": _files(viewings), **counts}
 
 
-def _prepare(row: Run, shown: Presentations, chosen: np.ndarray, how: Preparation) -> Prepared:
+def _prepare(row: Run, shown: Presentations, how: Preparation) -> Prepared:
     if row.betas:
-        return prepare_betas(read_betas(row.bold, row.surfaces), shown.rows[chosen], how)
+        return prepare_betas(read_betas(row.bold, row.surfaces), shown.rows, how)
     scan = read_bold(row.bold, row.tr, row.surfaces)
-    return prepare(scan, shown.times[chosen], how, row.confounds)
+    return prepare(scan, shown.times, how, row.confounds)
 
 
 def _files(viewings: list[Viewing]) -> list[dict[str, object]]:

@@ -4,6 +4,7 @@ Left out are runs that disagree with the training subjects' other runs, and clip
 material. The held-out subject's scans play no part.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -12,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from vcflow_core.datasets.samples import SELECTION, Samples, StoredRun
-from vcflow_core.datasets.split import split_clips
+from vcflow_core.datasets.split import BLOCK_CLIPS, clear_of, split_clips
 from vcflow_core.datasets.verdicts import verdicts
 from vcflow_core.settings import Validation
 from vcflow_core.stimuli.overlap import Clips, find_overlap
@@ -38,12 +39,11 @@ def run(
     kept = Samples(samples, dropped)
     for subject, name in enumerate(every.subjects):
         before, after = (sum(subject in who for who in s.repeats.values()) for s in (every, kept))
-        earlier = every.stores[subject].attrs["lost"]
+        about = every.stores[subject].attrs
         causes = (f"{scans[subject][r.number]}, {e}" for r, _, e in losses if r.subject == subject)
-        check_loss(name, earlier + before, earlier + before - after, causes)
+        check_loss(name, about["clips"], about["lost"] + before - after, causes)
 
-    training, held_out = split_clips(kept.video, kept.seen, validation)
-    training = np.setdiff1d(training, _copies(kept, overlap, training, held_out))
+    training, held_out = _split(kept, overlap, validation)
     excluded = [(run.subject, run.number, asdict(why)) for run, _, why in losses]
     with atomic(out) as folder:
         chosen = {"training": training.tolist(), "validation": held_out.tolist()}
@@ -71,13 +71,21 @@ def _test_material(samples: Samples, overlap: Path) -> Iterator[Loss]:
             yield stored, stored.samples[some], why
 
 
-def _copies(
-    samples: Samples, overlap: Path, training: np.ndarray, validation: np.ndarray
-) -> list[int]:
-    """The training clips that show validation material from another file, as a copy's do."""
-    signatures, found = samples.targets([overlap], "signatures"), []
-    if len(samples.files) > 1:
-        sides = (Clips.named(signatures[c], samples.names(c)) for c in (training, validation))
-        for i, j in find_overlap(*sides):
-            found += [training[i]] * (samples.video[training[i]] != samples.video[validation[j]])
-    return found
+def _split(samples: Samples, overlap: Path, wanted: Validation) -> tuple[np.ndarray, ...]:
+    """Where files show the same, as re-encoded copies do, a block is held out of them all."""
+    signatures = samples.targets([overlap], "signatures")
+
+    def copies(of: np.ndarray) -> np.ndarray:
+        others = np.setdiff1d(samples.seen, of)
+        sides = (Clips.named(signatures[c], samples.names(c)) for c in (others, of))
+        theirs, ours = find_overlap(*sides).T
+        return others[theirs][samples.video[others[theirs]] != samples.video[of[ours]]]
+
+    training, proposed = split_clips(samples.video, samples.seen, wanted)
+    if len(samples.files) == 1 or not len(copies(proposed)):
+        return training, proposed
+    held_out = proposed[:0]
+    for block in np.array_split(proposed, math.ceil(len(proposed) / BLOCK_CLIPS)):
+        if len(held_out) < len(proposed):
+            held_out = np.union1d(held_out, np.union1d(block, copies(block)))
+    return clear_of(held_out, samples.video, samples.seen, wanted), held_out

@@ -43,4 +43,5 @@ def warm_up(modules: Collection[str], cores: int) -> None:
         return
     path = os.pathsep.join(filter(None, [os.environ["VCFLOW_PACKAGE"], os.getenv("PYTHONPATH")]))
     environment = os.environ | {"PYTHONPATH": path, "OMP_NUM_THREADS": str(cores)}
-    warm.start(["-P", "-m", "vcflow_core.stages", "serve", ",".join(modules)], environment)
+    with suppress(OSError):  # such as a temporary folder too long for a socket's address
+        warm.start(["-P", "-m", "vcflow_core.stages", "serve", ",".join(modules)], environment)

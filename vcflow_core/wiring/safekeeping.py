@@ -1,7 +1,8 @@
 """Keeping what users have made: earlier models, and real results from simulated ones."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from vcflow_core.errors import UserError, reading
@@ -49,6 +50,22 @@ def check_origin(simulated: bool) -> None:
 def mark_origin(simulated: bool) -> None:
     ORIGIN.parent.mkdir(exist_ok=True)
     write_json(ORIGIN, {"simulated": simulated})
+
+
+def forget_dependants(
+    forced: Collection[Job], running: Collection[Job], results: Iterable[Job]
+) -> None:
+    """A forced job may come out otherwise under the same key, so all that read it is redone."""
+
+    @cache
+    def depends(job: Job) -> bool:
+        return job in forced or any(depends(each.job) for each in job.reads)
+
+    jobs: set[Job] = set()
+    for job in results if forced else ():
+        job.ancestry(jobs)
+    for job in filter(depends, jobs - set(running)):
+        (job.stamp or Path(job.path)).unlink(missing_ok=True)
 
 
 def unused(results: Iterable[Job]) -> Iterator[Path]:

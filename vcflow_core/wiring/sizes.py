@@ -19,9 +19,8 @@ def showings(viewings: Iterable[Viewing]) -> Showings:
     for viewing in viewings:
         named = _named(viewing.run.events)
         for file in viewing.shown:
-            clips = range(*file.span)
-            times = max(1, named[file.path.stem]) if len(clips) == 1 else 1
-            found.update({(file.id, number): times for number in clips})
+            times = max(1, named[file.path.stem]) if len(file.numbers) == 1 else 1
+            found.update({(file.id, number): times for number in file.numbers})
     return found
 
 
@@ -84,7 +83,7 @@ class Stimuli:
         self.lengths: Counter[str] = Counter()
         for viewings in study.viewings.values():
             for file in (file for viewing in viewings for file in viewing.shown):
-                self.lengths[file.id] = max(self.lengths[file.id], file.span[1])
+                self.lengths[file.id] = max(self.lengths[file.id], max(file.numbers) + 1)
 
     def _length(self, file: str) -> int:
         """A library's files have not been opened, and count as one clip each."""

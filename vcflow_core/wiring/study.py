@@ -66,7 +66,10 @@ class Study:
         job = self.sources[0]
         runs = demo_runs(demo, Path(job.path))
         return runs, [
-            [Shown(path, digest([job.key, path.name], 16), (0, n)) for path, n in files.items()]
+            [
+                Shown(path, digest([job.key, path.name], 16), frozenset(range(n)))
+                for path, n in files.items()
+            ]
             for files in (demo_stimuli(demo, run) for run in runs)
         ]
 
@@ -115,7 +118,11 @@ class Study:
         run = viewing.run
         files = [(path.name, self._ids.get(path)) for path in _files(run)]
         columns = run.model_dump(exclude={"subject", "split", "origin", "simulated", *PATHS})
-        return [columns, files, [(file.path.name, file.id, file.span) for file in viewing.shown]]
+        return [
+            columns,
+            files,
+            [(file.path.name, file.id, sorted(file.numbers)) for file in viewing.shown],
+        ]
 
 
 def _files(run: Run) -> list[Path]:

@@ -16,7 +16,7 @@ from vcflow_core.wiring.environment import CACHE, note_forced, reuse_memory, use
 from vcflow_core.wiring.estimates import Estimates
 from vcflow_core.wiring.job import STAGES
 from vcflow_core.wiring.pipeline import Pipeline
-from vcflow_core.wiring.safekeeping import check_origin, keep_model, mark_origin
+from vcflow_core.wiring.safekeeping import check_origin, forget_dependants, keep_model, mark_origin
 from vcflow_core.wiring.terminal import Terminal
 
 

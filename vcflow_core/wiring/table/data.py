@@ -1,9 +1,11 @@
 """The stages that turn scans into samples, and stimuli into targets."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from vcflow_core.datasets.viewings import Shown
 from vcflow_core.fmri.prepare import Preparation
 from vcflow_core.support.digests import digest
 from vcflow_core.wiring.job import Job, Stage, Task, intermediate, labelled
@@ -122,6 +124,13 @@ def targets(stage: Stage, plan: Plan, people: Iterable[str], split: str) -> list
     return [stage(plan, stimulus) for stimulus in plan.study.stimuli_of(people, split)]
 
 
+def _by_file(shown: Iterable[Shown]) -> dict[str, list[int]]:
+    clips: dict[str, set[int]] = defaultdict(set)
+    for file in shown:
+        clips[file.id] |= file.numbers
+    return {file: sorted(numbers) for file, numbers in clips.items()}
+
+
 @intermediate("targets", Needs(4))
 def find_overlap(plan: Plan) -> Task:
     """Find the training clips that show test material."""
@@ -132,8 +141,8 @@ def find_overlap(plan: Plan) -> Task:
     }
     cut = {job.key: job for s in shown for job in targets(cut_clips, plan, study.everyone, s)}
     settings = {
-        "trained": sorted({(file.id, *file.span) for file in shown["train"] | shown["pretrain"]}),
-        "tested": sorted({(file.id, *file.span) for file in shown["test"]}),
+        "trained": _by_file(shown["train"] | shown["pretrain"]),
+        "tested": _by_file(shown["test"]),
         "names": dict(sorted((file.id, file.path.name) for file in shown["test"])),
     }
     return Task(labelled("stimuli"), settings, {"clips": list(cut.values())})
@@ -143,7 +152,7 @@ def find_overlap(plan: Plan) -> Task:
 def screen_library(plan: Plan) -> Task:
     """Find the library clips that show test material."""
     of_training = find_overlap(plan).task
-    whole_files = [(file, 0, None) for folder in plan.library for file in folder.ids]
+    whole_files = {file: None for folder in plan.library for file in folder.ids}
     clips = [cut_clips(plan, folder) for folder in plan.library]
     clips += targets(cut_clips, plan, plan.study.everyone, "test")
     settings = {**of_training.settings, "trained": whole_files}

@@ -61,6 +61,7 @@ def list_excluded(plan: Plan, subject: str) -> Task:
             "samples": {name: data.samples(plan, *part) for name, part in parts.items()},
             "selections": {name: data.select_samples(plan, *part) for name, part in learnt.items()},
         },
+        needs=[data.compare_runs(plan)],  # which refuses one scan that was saved as two people's
     )
 
 
