@@ -17,7 +17,6 @@ from conftest import MARKUP
 from playwright.sync_api import expect, sync_playwright
 
 from vcflow_core.config import load_settings
-from vcflow_core.decoding.overwriting import check_free
 from vcflow_core.decoding.page import write_report
 from vcflow_core.evaluation import film
 from vcflow_core.evaluation.curves import training_curves
@@ -150,7 +149,6 @@ def test_a_scans_report_keeps_picture_time_and_details_together(tmp_path, browse
     model = SimpleNamespace(**result(), generation={"generator": "blurry"})
     about = {"name": MARKUP, "model": model, "repeats": 1, "calibrated": False, "excluded": []}
     write_report(folder, predicted, {MARKUP: [0.1, 0.2, 0.3, math.nan]}, None, **about)
-    check_free(folder, overwrite=True)
 
     with opened(browser, folder / "report.html") as page:
         assert find(page, "Cat").all_inner_texts() == ["0:00 a cat", "1:22 two cats"]

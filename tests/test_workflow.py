@@ -18,6 +18,8 @@ import pytest
 import study
 from conftest import MARKUP
 
+from vcflow_core.config import load_settings
+from vcflow_core.stages import decode, score_retrieval
 from vcflow_core.support.store import Store
 
 METRICS = "results/sub1/metrics.json"
@@ -51,10 +53,23 @@ def test_a_fold_leaves_exactly_these_results(finished):
     assert study.table(results / "excluded.tsv").empty
 
 
-def test_vcflow_itself_beats_chance_and_each_clips_scores_average_to_the_summary(finished):
+def test_vcflow_itself_beats_chance_on_an_unseen_person(finished, tmp_path):
+    """On their scans of the training film: the test film has too few shots to tell."""
+    fold = json.loads((finished / "results/sub1/fold.json").read_text())
+    parts = (finished / "results/sub1/model" / name for name in ("encoder", "decoder", "encoding"))
+    (scans,) = finished.glob("work/fmri/prepare/sub1_train-*")
+    names = load_settings({}).targets.labels.concepts.names
+    decode.run(*parts, finished / fold["selection"], scans, tmp_path / "predicted", names, 0)
+    clip = [finished / path for path in fold["clip"]]
+    score_retrieval.run(tmp_path / "predicted", {}, clip, tmp_path / "scored")
+    scores = json.loads((tmp_path / "scored/scores.json").read_text())["metrics"]
+    for name in ("retrieval_2way", "identification_2way"):
+        assert scores[name]["value"] > 0.75
+        assert scores[name]["p"] < 0.01
+
+
+def test_each_clips_scores_average_to_the_summary(finished):
     found, each = json.loads((finished / METRICS).read_text()), study.table(finished / SCORES)
-    assert found["metrics"]["retrieval_2way"]["value"] > 0.65
-    assert found["metrics"]["identification_2way"]["value"] > 0.65
     for name, score in found["metrics"].items():
         assert each[name].mean() == pytest.approx(score["value"])
     assert each.published_ssim.mean() == pytest.approx(found["published_protocol"]["ssim"]["value"])

@@ -92,7 +92,7 @@ FIXED = {
     "fetch_weights": Cost(0.5, 70),
     "check_quality": Cost(3, 220, 0.25),
     "map_cortex": Cost(15, 1500, 0.7),
-    "report": Cost(4, 300, 3),
+    "report": Cost(6, 400, 10),
 }
 RESPONSE = 8921 * 4 / 1e6  # megabytes, over the visual vertices
 PREPARED = 1.7  # responses' worth for a sample, with the series that it came from
