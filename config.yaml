@@ -114,9 +114,9 @@ training:
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people. An epoch takes each clip up to
   # `showings` times, from people and repeats drawn at random; null takes them all.
-  pretrain: {epochs: 4, clips: 16, subjects: 4, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
-  encoder: {epochs: 5, clips: 16, subjects: 4, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
-  decoder: {epochs: 8, clips: 16, subjects: 4, showings: 4, learning_rate: 0.004, weight_decay: 0.05}
+  pretrain: {epochs: 4, clips: 16, subjects: 4, showings: 12, learning_rate: 0.002, weight_decay: 0.05}
+  encoder: {epochs: 5, clips: 16, subjects: 4, showings: 12, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 8, clips: 16, subjects: 4, showings: 12, learning_rate: 0.004, weight_decay: 0.05}
 
 calibration_minutes: 0  # of the held-out person's training runs, to align them with the others
 
