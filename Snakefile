@@ -26,6 +26,8 @@ onstart:
     JOBS = {job: job_of(job) for job in workflow.dag.needrun_jobs() if job.rule.name in STAGES}
     if workflow.local_exec:
         plainly(check_gpu)(JOBS.values())
+        # Snakemake's rate limiter starts a repeating timer for every job that has finished.
+        workflow.scheduler.job_rate_limiter = None
     if workflow.local_exec and not workflow.deployment_settings.deployment_method:
         modules = {job.stage.module for job in JOBS.values() if job.stage.needs.torch}
         warm_up(modules, workflow.cores)
