@@ -12,7 +12,13 @@ from vcflow_core.config import check_repeats
 from vcflow_core.errors import FAILURE_MARK, UserError
 from vcflow_core.support.progress import show_log
 from vcflow_core.wiring.continuation import Continuation
-from vcflow_core.wiring.environment import CACHE, note_forced, reuse_memory, use_this_python, warm_up
+from vcflow_core.wiring.environment import (
+    CACHE,
+    note_forced,
+    reuse_memory,
+    use_this_python,
+    warm_up,
+)
 from vcflow_core.wiring.estimates import Estimates
 from vcflow_core.wiring.job import STAGES
 from vcflow_core.wiring.pipeline import Pipeline
