@@ -62,6 +62,6 @@ HF_HUB_OFFLINE=1 timeout 1800 "$bin/vcflow" run results/sub1/metrics.json --prof
 
 squeue --noheader --states all --Format 'State:12,tres-per-job:20,Comment:120' >"$work/jobs"
 grep -Eq 'COMPLETED +gres.gpu.1 +rule_train_decoder' "$work/jobs"
-grep -Eq 'COMPLETED +N/A +rule_zscore' "$work/jobs"
+grep -Eq 'COMPLETED +N/A +rule_prepare' "$work/jobs"
 grep -q retrieval_top1 results/sub1/metrics.json
 echo "SLURM ran $(wc -l <"$work/jobs") jobs, $(grep -c gpu "$work/jobs") of them with a GPU"
