@@ -14,7 +14,7 @@ from safetensors.torch import load_file, save_file
 from vcflow_core.api import UserError
 from vcflow_core.datasets.label_table import read_label_table
 from vcflow_core.stimuli.clip import Clip
-from vcflow_core.stimuli.grounded import choose_key_object
+from vcflow_core.stimuli.grounded import choose_key_object, follow
 from vcflow_core.stimuli.labels import Labeller
 from vcflow_core.stimuli.salient import key_object_score
 from vcflow_core.stimuli.vae import Vae
@@ -130,6 +130,19 @@ def test_the_key_object_moves_most_with_actors_first(present, key):
     assert choose_key_object(torch.tensor(present).bool(), boxes, actors=2) == key
 
 
+def test_a_concept_is_followed_as_one_instance_and_only_while_it_is_there():
+    left, right, step = torch.tensor([[0, 0, 0.2, 0.9], [0.7, 0, 0.9, 0.9], [0.05, 0, 0.05, 0]])
+    boxes = torch.stack([torch.stack([left, right, left + n * step]) for n in range(4)])
+    confidence = torch.zeros(4, 3, 2)
+    confidence[:, :2, 0] = torch.tensor([[0.8, 0.7], [0.7, 0.9], [0.8, 0.7], [0.7, 0.8]])
+    confidence[1:, 2, 1] = 0.6  # beside those two, who stand still, this enters and moves
+    followed = follow(confidence, boxes)
+    torch.testing.assert_close(followed[:, 0], right.expand(4, 4))
+    torch.testing.assert_close(followed[1:, 1], boxes[1:, 2])
+    assert followed[0, 1].isnan().all()
+    assert choose_key_object(torch.ones(2).bool(), followed, actors=2) == 1
+
+
 def test_the_papers_labellers_run_through_transformers(settings, tmp_path, monkeypatch):
     wanted = settings.targets.labels.model_copy(update=tiny.labellers(tmp_path))
     labeller, things = (
@@ -144,6 +157,20 @@ def test_the_papers_labellers_run_through_transformers(settings, tmp_path, monke
         assert found["concepts"][:, things:].any(axis=1).all()
         assert found["mask"].shape == (2, 4, 8, 8)
         assert found["mask"].any() == bool(detected)
+
+    shown, prompts = [], []
+    labeller.finder.segmenter.vision_encoder.register_forward_hook(
+        lambda _, inputs, __: shown.append(len(inputs[0]))
+    )
+    boxes = torch.tensor([[0.0, 0, 1, 1], [torch.nan] * 4])
+    masks = labeller.finder.outline(torch.rand(3, 32, 32).expand(2, -1, -1, -1), boxes)
+    assert (masks.flatten(1).any(dim=1).tolist(), shown) == ([True, False], [1])
+
+    labeller.captioner.model.text_decoder.bert.embeddings.word_embeddings.register_forward_hook(
+        lambda _, inputs, __: prompts.append(inputs[0])
+    )
+    labeller.captioner(CLIPS[:, 0])
+    assert labeller.captioner.processor.batch_decode(prompts[0]) == ["[CLS] a picture of"] * 2
 
 
 def test_a_label_table_is_checked_row_by_row(tmp_path):

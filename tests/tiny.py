@@ -91,7 +91,8 @@ def videomae(folder):
 def labellers(root):
     """The captioner, detector and segmenter of `paper`."""
     torch.manual_seed(0)
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *(f"word{n}" for n in range(59))]
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "a", "picture", "of"]
+    words += [f"word{n}" for n in range(56)]
     ids = {"vocab_size": 64, "bos_token_id": 2, "sep_token_id": 3, "eos_token_id": 3}
     vision = {"image_size": 32, "patch_size": 8, **LAYERS}
     blip = tf.BlipForConditionalGeneration(

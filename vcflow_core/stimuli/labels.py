@@ -16,22 +16,26 @@ from vcflow_core.support.clips import key_frame
 from vcflow_core.support.hardware import device, gpu_precision
 
 CAPTION_TOKENS = 24
+# By model type, the words that its training captions began with. Without them, BLIP starts
+# captions with non-words such as "arafed".
+PROMPTS = {"blip": "a picture of"}
 
 
 class Captioner:
-    """A model that describes a picture unprompted, such as BLIP, BLIP-2 or GIT."""
+    """A model that describes a picture, such as BLIP, BLIP-2 or GIT."""
 
     def __init__(self, name: str) -> None:
         self.model = load_model(AutoModelForImageTextToText, name)
         self.processor = load_processor(AutoProcessor, name)
+        self.prompt = PROMPTS.get(self.model.config.model_type, "")
 
     def __call__(self, frames: np.ndarray) -> list[str]:
-        inputs = self.processor(images=list(frames), return_tensors="pt").to(device())
+        prompts = [self.prompt] * len(frames) if self.prompt else None
+        inputs = self.processor(images=list(frames), text=prompts, return_tensors="pt").to(device())
         with gpu_precision():
             tokens = self.model.generate(**inputs, max_new_tokens=CAPTION_TOKENS, do_sample=False)
-        return [
-            text.strip() for text in self.processor.batch_decode(tokens, skip_special_tokens=True)
-        ]
+        texts = self.processor.batch_decode(tokens, skip_special_tokens=True)
+        return [text.removeprefix(self.prompt).strip() for text in texts]
 
 
 class Labeller:
