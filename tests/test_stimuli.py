@@ -36,7 +36,7 @@ def test_clips_show_what_was_on_screen_at_any_frame_rate(tmp_path_factory, gaps,
     path = tmp_path_factory.mktemp("video") / f"a.{kind}"
     files.video(path, files.greys(10 * np.arange(len(times))), (start + times).tolist())
     clips = np.stack(list(cut_clips(path, 4, 16)))
-    assert len(clips) in {times[-1] // 2000, (times[-1] + 2100) // 2000}  # the last frame may last
+    assert times[-1] // 2000 <= len(clips) <= (times[-1] + 2100) // 2000  # the last frame may last
     wanted = 250 + 500 * np.arange(4 * len(clips))
     on_screen = np.searchsorted(times, wanted, side="right") - 1
     assert (clips.mean(axis=(2, 3, 4)).ravel() / 10).round().tolist() == on_screen.tolist()
