@@ -50,9 +50,9 @@ def to_do(asked: Iterable[Job]) -> list[Job]:
     found: dict[Job, None] = {}
 
     def visit(job: Job) -> None:
-        if job not in found and (job.is_stale or not Path(job.path).exists()):
-            for each in job.reads:
-                visit(each.job)
+        if job not in found and job.is_pending:
+            for earlier in job.earlier:
+                visit(earlier)
             found[job] = None
 
     for job in asked:

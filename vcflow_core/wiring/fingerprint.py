@@ -30,8 +30,8 @@ class _Logic(ast.NodeTransformer):
         return ast.Raise()
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        name = ast.unparse(node.func)
-        if name.startswith("log.") or name == "refuse":
+        name = getattr(getattr(node.func, "value", node.func), "id", None)  # `log` of `log.info`
+        if name in ("log", "refuse"):
             return ast.Call(node.func, [], [])
         if name in MESSAGES:
             node.args = [a for a in node.args if not _is_text(a)]
@@ -40,9 +40,9 @@ class _Logic(ast.NodeTransformer):
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         self.generic_visit(node)
         # Text in a variable that is no longer read was a part of a message.
-        names = [name for name in ast.walk(node) if isinstance(name, ast.Name)]
-        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-        for step in (step for step in ast.walk(node) if isinstance(step, ast.Assign)):
+        nodes = list(ast.walk(node))
+        read = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        for step in (step for step in nodes if isinstance(step, ast.Assign)):
             if all(isinstance(name, ast.Name) and name.id not in read for name in step.targets):
                 for text in filter(_is_text, ast.walk(step.value)):
                     text.value = ""  # type: ignore[attr-defined]

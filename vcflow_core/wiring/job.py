@@ -5,9 +5,10 @@ and the keys of its inputs. Jobs with the same key are one job, whichever fold o
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ class Task:
 
     names: Mapping[str, str]  # the wildcards of its outputs; for an intermediate, a `label`
     settings: Mapping[str, Any] = field(default_factory=dict)  # these decide the result
-    inputs: Mapping[str, Any] = field(default_factory=dict)  # jobs, or lists or dicts of them
+    inputs: dict[str, Any] = field(default_factory=dict)  # jobs, or lists or dicts of them
     extras: Mapping[str, Any] = field(default_factory=dict)  # these do not: paths and hardware
     content: object = None  # of the user's files among the extras
     files: Sequence[Path] = ()  # those files, for the estimate of resources
@@ -60,15 +61,24 @@ class Within:
     job: "Job"
     name: str
 
+    @property
+    def key(self) -> str:
+        return f"{self.job.key}/{self.name}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.job.path}/{self.name}"
+
 
 class Job:
     def __init__(self, stage: Stage, task: Task) -> None:
         self.stage, self.task = stage, task
-        self.reads = [*leaves(task.inputs), *(Within(job, "") for job in task.needs)]
+        self.job = self  # as for a Within
+        self.reads = [*leaves(task.inputs), *task.needs]
         source = fingerprint(f"vcflow_core.stages.{stage.module}")
         shape = mapped(task.inputs, lambda _: None)
         self.own_digest = digest([source, task.settings, task.content, shape], 16)
-        earlier = [(each.job.key, each.name) for each in self.reads]
+        earlier = [each.key for each in self.reads]
         place = task.names if stage.is_result else None
         self.key: str = digest([stage.name, place, self.own_digest, earlier], 16)
 
@@ -77,11 +87,16 @@ class Job:
         names = {**self.task.names, "key": self.key}
         return {n: path.format(**names).rstrip("/") for n, path in self.stage.outputs.items()}
 
-    @property
+    @cached_property
     def path(self) -> str:
         return self.outputs["out"]
 
-    @property
+    @cached_property
+    def earlier(self) -> dict["Job", None]:
+        """The jobs that it reads, as an ordered set."""
+        return dict.fromkeys(each.job for each in self.reads)
+
+    @cached_property
     def stamp(self) -> Path | None:
         out = Path(self.path)
         return out.parent / STAMPS / out.name.replace(".", "_") if self.stage.is_result else None
@@ -93,37 +108,55 @@ class Job:
             return False
         there = all(Path(path).exists() for path in self.outputs.values())
         current = there and has_stamp(self.stamp, self.key)
-        return not current or any(each.job.is_stale for each in self.reads)
+        return not current or any(job.is_stale for job in self.earlier)
+
+    @cached_property
+    def is_pending(self) -> bool:
+        return self.is_stale or not Path(self.path).exists()
+
+    def awaited(self) -> list["Job"]:
+        """The jobs that it reads, less those that another of them is sure to wait for.
+
+        Snakemake's planning time grows with the number of inputs, and every stage of every fold
+        reads every person's samples.
+        """
+        implied: set[Job] = set()
+        for job in self.earlier:
+            if job.is_pending:
+                implied.update(job.earlier)
+            else:
+                implied.update(each for each in job.earlier if not each.is_pending)
+        return [job for job in self.earlier if job not in implied]
 
     def arguments(self) -> dict[str, Any]:
-        inputs = {name: mapped(each, path_of) for name, each in self.task.inputs.items() if each}
+        inputs = {
+            name: mapped(each, attrgetter("path"))
+            for name, each in self.task.inputs.items()
+            if each
+        }
         return {**self.task.settings, **inputs, **self.task.extras}
 
     def ancestry(self, found: set["Job"]) -> set["Job"]:
         """Adds this job and all that it comes from."""
-        if self not in found:
-            found.add(self)
-            for each in self.reads:
-                each.job.ancestry(found)
+        found.add(self)
+        for job in self.earlier:
+            if job not in found:
+                job.ancestry(found)
         return found
 
 
-def path_of(each: Within) -> str:
-    return f"{each.job.path}/{each.name}".rstrip("/")
-
-
-def mapped(inputs: Any, function: Callable[[Within], object]) -> Any:
-    if isinstance(inputs, Mapping):
+def mapped(inputs: Any, function: Callable[[Job | Within], object]) -> Any:
+    if isinstance(inputs, dict):
         return {name: mapped(each, function) for name, each in inputs.items()}
     if isinstance(inputs, list):
-        return [mapped(each, function) for each in inputs]
-    return inputs and function(inputs if isinstance(inputs, Within) else Within(inputs, ""))
+        return list(map(function, inputs))
+    return inputs and function(inputs)
 
 
-def leaves(inputs: Any) -> Iterator[Within]:
-    found: list[Within] = []
+def leaves(inputs: Any) -> list[Job | Within]:
+    found: list[Job | Within] = []
     mapped(inputs, found.append)
-    return iter(found)
+    return found
 
 
 def labelled(text: str) -> dict[str, str]:

@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from vcflow_core.config import load_variants
 from vcflow_core.errors import UserError
 from vcflow_core.support.digests import as_json
-from vcflow_core.wiring.job import JOBS, STAGES, Job, Stage, path_of
+from vcflow_core.wiring.job import JOBS, STAGES, Job, Stage
 from vcflow_core.wiring.plan import Plan
 from vcflow_core.wiring.resources import processes, request
 from vcflow_core.wiring.study import Study
@@ -106,7 +107,7 @@ class Pipeline:
                 "module": job.stage.module,
                 "arguments": job.arguments(),
                 "outputs": job.outputs,
-                "reads": list(map(path_of, job.reads)),
+                "reads": [each.path for each in job.reads],
                 "key": job.key,
                 "own_digest": job.own_digest,
                 "stamp": job.stamp,
@@ -118,10 +119,21 @@ class Pipeline:
         )
 
     def resources(self, job: Job, attempt: int) -> dict[str, int]:
-        paths = [*job.task.files, *(Path(path_of(each)) for each in job.reads)]
+        paths = [*job.task.files, *(Path(each.path) for each in job.reads)]
         gigabytes = sum(size_of(path) for path in paths) / 1e9
         needs, hardware = job.stage.needs, self.settings.hardware
         return request(needs, hardware, gigabytes, job.task.passes, attempt, self.timeouts[job])
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job's order, written only when the job starts: it names all of the job's ancestors."""
+
+    pipeline: Pipeline
+    job: Job = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.pipeline.order(self.job)
 
 
 def size_of(path: Path) -> int:

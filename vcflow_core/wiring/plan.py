@@ -1,7 +1,7 @@
 """A study under one variant's settings: who is held out of each fold, and who is learnt from."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from vcflow_core.datasets.label_table import OwnLabel, read_label_table
@@ -49,6 +49,7 @@ class Plan:
             return (self.study.known(subject),)
         return tuple(tested[tested.index(subject) % folds :: folds])
 
+    @cache  # noqa: B019  plans live as long as the process
     def learners(self, subject: str | None) -> Learners:
         """Those of the fold that leaves this subject out; for None, nobody is left out."""
         held_out = self.held_out(subject) if subject else ()
@@ -98,6 +99,7 @@ class Plan:
         parts = self.parts(subject, tested).values()
         return [viewing for part in parts for viewing in self.study.viewings_of(*part)]
 
+    @cache  # noqa: B019
     def simulated(self, subject: str | None) -> bool:
         return any(viewing.run.simulated for viewing in self.viewings(subject))
 

@@ -59,7 +59,7 @@ def forget_dependants(
 
     @cache
     def depends(job: Job) -> bool:
-        return job in forced or any(depends(each.job) for each in job.reads)
+        return job in forced or any(map(depends, job.earlier))
 
     jobs: set[Job] = set()
     for job in results if forced else ():

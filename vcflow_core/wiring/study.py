@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -31,7 +32,7 @@ def simulate(demo: Demo) -> Task:
     return Task(labelled("demo"), {"demo": demo})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stimulus:
     """What one split shows of a video or a folder. Copies of it are the same Stimulus."""
 
@@ -54,11 +55,15 @@ class Study:
             self.runs, problems = read_runs([Path(table).expanduser() for table in settings.runs])
             shown = self._checked(problems, list(variants.values()))
         self.simulated = any(run.simulated for run in self.runs)
-        self.everyone = sorted({run.subject for run in self.runs})
+        self.everyone = tuple(sorted({run.subject for run in self.runs}))
         self.viewings: dict[tuple[str, str], list[Viewing]] = {}  # by subject and split
         for viewing in split_runs(self.runs, shown, settings.holdout.share):
             self.viewings.setdefault((viewing.run.subject, viewing.split), []).append(viewing)
-        self._stimuli = _stimuli(each for own in self.viewings.values() for each in own)
+        stimuli = _stimuli(each for own in self.viewings.values() for each in own)
+        self._seen = {
+            key: {stimuli[viewing.run.stimulus, viewing.split] for viewing in own}
+            for key, own in self.viewings.items()
+        }
         self._ids = self.contents.ids(self.files(self.runs))
 
     def _demo(self, demo: Demo) -> tuple[list[Run], list[list[Shown]]]:
@@ -106,12 +111,19 @@ class Study:
         return [each for subject in subjects for each in self.viewings.get((subject, split), [])]
 
     def stimuli_of(self, subjects: Iterable[str], split: str) -> list[Stimulus]:
-        found = {self._stimuli[v.run.stimulus, split] for v in self.viewings_of(subjects, split)}
+        found = {each for subject in subjects for each in self._seen.get((subject, split), ())}
         return sorted(found, key=lambda stimulus: stimulus.ids)
 
     def files(self, runs: Iterable[Run]) -> list[Path]:
         """Those that preparing these runs may read, besides the stimuli. The demo has none."""
         return [] if self.sources else [path for run in runs for path in _files(run)]
+
+    @cache  # noqa: B019  a study lives as long as the process
+    def paths(self, subject: str, split: str) -> set[str]:
+        """Of all the user's files that these runs are made from."""
+        viewings = [] if self.sources else self.viewings[subject, split]
+        stimuli = [file.path for viewing in viewings for file in viewing.shown]
+        return set(map(str, [*self.files(viewing.run for viewing in viewings), *stimuli]))
 
     def content(self, viewing: Viewing) -> object:
         """All that decides a run's responses, with no folder in it."""

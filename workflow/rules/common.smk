@@ -1,5 +1,6 @@
 # The study, and the functions that give Snakemake a stage's files and resources.
 
+import gc
 import re
 import sys
 import time
@@ -21,7 +22,7 @@ from vcflow_core.wiring.environment import (
 )
 from vcflow_core.wiring.estimates import Estimates
 from vcflow_core.wiring.job import STAGES
-from vcflow_core.wiring.pipeline import Pipeline
+from vcflow_core.wiring.pipeline import Order, Pipeline
 from vcflow_core.wiring.safekeeping import check_origin, forget_dependants, keep_model, mark_origin
 from vcflow_core.wiring.terminal import Terminal
 
@@ -39,6 +40,7 @@ def plainly(function):
     return guarded
 
 
+gc.set_threshold(100_000)  # planning makes millions of objects, and frees next to none
 show_log("vcflow")
 use_this_python()
 reuse_memory()
@@ -89,7 +91,7 @@ def inputs_of(stage):
     def paths(wildcards):
         forced = settle_reruns()
         job = PIPELINE.job(stage, wildcards)
-        read = list(dict.fromkeys(each.job.path for each in job.reads))
+        read = [each.path for each in job.awaited()]
         if job.is_stale and Path(job.path).exists():
             return [*read, str(NOW)]
         return read if job.is_stale or forced else list(map(ancient, read))
@@ -123,4 +125,4 @@ def resources_of(stage):
 
 
 def order_of(stage):
-    return lambda wildcards: PIPELINE.order(PIPELINE.job(stage, wildcards))
+    return lambda wildcards: Order(PIPELINE, PIPELINE.job(stage, wildcards))

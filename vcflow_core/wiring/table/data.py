@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from vcflow_core.datasets.viewings import Shown
@@ -47,11 +48,13 @@ def prepare(plan: Plan, subject: str, split: str) -> Task:
     )
 
 
-def samples(plan: Plan, people: Iterable[str], split: str) -> list[Job]:
+@cache
+def samples(plan: Plan, people: People, split: str) -> list[Job]:
     return [prepare(plan, subject, split) for subject in people]
 
 
-def scans(plan: Plan, people: Iterable[str], split: str) -> list[list[str]]:
+@cache
+def scans(plan: Plan, people: People, split: str) -> list[list[str]]:
     """The stores name no scan, so that moving one changes none of them."""
     return [[str(each.run.bold) for each in plan.study.viewings[name, split]] for name in people]
 
@@ -64,7 +67,7 @@ def compare_runs(plan: Plan) -> Task:
         labelled("everyone"),
         {"lag_seconds": plan.settings.fmri.lag_seconds},
         {"samples": [prepare(plan, subject, split) for subject, split in stores]},
-        {"scans": [scans(plan, [subject], split)[0] for subject, split in stores]},
+        {"scans": [scans(plan, (subject,), split)[0] for subject, split in stores]},
     )
 
 
@@ -119,7 +122,8 @@ def cache_truth(plan: Plan, stimulus: Stimulus) -> Task:
     return _target(plan, stimulus, JUDGES, evaluation=plan.settings.evaluation)
 
 
-def targets(stage: Stage, plan: Plan, people: Iterable[str], split: str) -> list[Job]:
+@cache
+def targets(stage: Stage, plan: Plan, people: People, split: str) -> list[Job]:
     """This stage's job for each stimulus that these people saw."""
     return [stage(plan, stimulus) for stimulus in plan.study.stimuli_of(people, split)]
 

@@ -264,15 +264,15 @@ def score_retrieval(plan: Plan, subject: str) -> Task:
         inputs={
             "predictions": predictions(plan, subject),
             "baselines": baselines(plan, subject),
-            "clip": targets(data.cache_clip, plan, [subject], "test"),
+            "clip": targets(data.cache_clip, plan, (subject,), "test"),
         },
     )
 
 
 def _truth(plan: Plan, subject: str) -> dict[str, list[Job]]:
     return {
-        "clips": targets(data.cut_clips, plan, [subject], "test"),
-        "truth": targets(data.cache_truth, plan, [subject], "test"),
+        "clips": targets(data.cut_clips, plan, (subject,), "test"),
+        "truth": targets(data.cache_truth, plan, (subject,), "test"),
     }
 
 
@@ -281,7 +281,7 @@ def score_frames(plan: Plan, subject: str) -> Task:
     """Score the decoded frames, captions, concepts and masks."""
     inputs = {**decoded(plan, subject), **_truth(plan, subject)}
     if plan.settings.method not in BASELINES:
-        inputs["labels"] = targets(data.label_clips, plan, [subject], "test")
+        inputs["labels"] = targets(data.label_clips, plan, (subject,), "test")
     settings = {"evaluation": plan.settings.evaluation}
     return Task(labelled(subject), settings, inputs, needs=weights(plan, *data.JUDGES))
 

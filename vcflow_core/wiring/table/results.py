@@ -70,7 +70,7 @@ def export_fold(plan: Plan, subject: str) -> Task:
     """Prepare a fold's samples and targets for `api.load_fold`."""
     inputs = {
         "test": methods.test_samples(plan, subject),
-        "test_clip": targets(data.cache_clip, plan, [subject], "test"),
+        "test_clip": targets(data.cache_clip, plan, (subject,), "test"),
         **methods.fold_inputs(plan, plan.learners(subject).trainers),
     }
     return Task(plan.names | {"subject": subject}, inputs=inputs)
@@ -150,8 +150,7 @@ def export_retrieval(plan: Plan, subject: str) -> Task:
 @result(out=f"{FOLD}/metrics.json", table=f"{FOLD}/scores.tsv")
 def evaluate(plan: Plan, subject: str) -> Task:
     """Gather a subject's scores, and what they were made from."""
-    settings, viewings = plan.settings, plan.viewings(subject)
-    trainers = plan.learners(subject).trainers
+    settings, trainers = plan.settings, plan.learners(subject).trainers
     about = {
         "subject": subject,
         "method": settings.method,
@@ -170,15 +169,13 @@ def evaluate(plan: Plan, subject: str) -> Task:
     }
     unused = set(SHARED) - {"holdout"} - ({"demo"} if plan.study.sources else set())
     stated = settings.model_dump(mode="json", exclude=unused)
-    files = {
-        *plan.study.files(v.run for v in viewings),
-        *(f.path for v in viewings for f in v.shown),
-    }
+    parts = plan.parts(subject).values()
+    files = set().union(*(plan.study.paths(n, split) for people, split in parts for n in people))
     return Task(
         plan.names | {"subject": subject},
         {"about": about, "settings": stated},
         inputs,
-        {"inputs": [] if plan.study.sources else sorted(files), "models": _models(plan, inputs)},
+        {"inputs": sorted(files), "models": _models(plan, inputs)},
         needs=[export_videos(plan, subject), export_retrieval(plan, subject)],
     )
 
@@ -205,7 +202,7 @@ def map_cortex(plan: Plan, subject: str) -> Task:
     study, own = plan.study, methods.test_samples(plan, subject)
     shown = set(study.stimuli_of([subject], "test"))
     others = [n for n in plan.tested if n != subject and shown & {*study.stimuli_of([n], "test")}]
-    samples = [own, *data.samples(plan, others[: PEOPLE_DRAWN - 1], "test")]
+    samples = [own, *data.samples(plan, tuple(others[: PEOPLE_DRAWN - 1]), "test")]
     inputs = {**methods.model_inputs(plan, subject), "samples": samples}
     del inputs["encoding"]
     return _task(plan, subject, {"subject": subject}, inputs=inputs)
@@ -238,8 +235,8 @@ def report(plan: Plan, subject: str) -> Task:
         "selection": methods.training_inputs(plan, trainers)["selection"],
         "matches": methods.match_library(plan, subject),
         "library": trained + [data.cut_clips(plan, folder) for folder in plan.library],
-        "clips": targets(data.cut_clips, plan, [subject], "test"),
-        "labels": targets(data.label_clips, plan, [subject], "test"),
+        "clips": targets(data.cut_clips, plan, (subject,), "test"),
+        "labels": targets(data.label_clips, plan, (subject,), "test"),
         **methods.decoded(plan, subject),
     }
     names, beside = plan.names | {"subject": subject}, [describe_methods(plan, subject)]
