@@ -90,12 +90,13 @@ decoder:  # CLIP tokens and the three streams to captions, concepts, masks and b
   hed:
     enabled: true  # false turns off its four tasks; the blurry video is then read from fixed features
     progressive: true  # Eq. 13
-    channels: 64  # of the text-driven video decoder
+    channels: 32  # of the text-driven video decoder
   captions:
     model: distilbert/distilgpt2
     prefix_tokens: 2
     finetune: false  # false trains only the prefix
-    samples: 3  # of each batch that enter the caption loss; null for all
+    batches: 0.25  # the share of training batches that have a caption loss
+    samples: 3  # of such a batch that enter it; null for all
   losses:
     {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
 
@@ -103,7 +104,7 @@ encoding:  # scores a response against any clip, for identification and confiden
   labels: true  # captions and concepts come from it; false takes HED's
 
 contrast:  # BiMixCo, Eq. 9 and 10
-  temperature: 0.05
+  temperature: 0.03
   mixed_share: 0.5  # of the samples in a batch; 0 gives plain symmetric InfoNCE
   beta: 0.15
 
@@ -111,12 +112,13 @@ training:
   subjects: others  # or own: the held-out person's training runs instead, as in the paper's Table 4
   people: null  # learn from at most this many of the others, drawn by `seed`; null for all
   use_pretraining: true  # start from the `pretrain` rows, if there are any
+  cross_fit: false  # the decoder trains on tokens from two more encoders, which never saw the clip
   validation: {share: 0.1, gap_seconds: 20}  # of the training clips; kept this far from the others
   # A batch holds the same `clips` for up to `subjects` people. An epoch takes each clip up to
   # `showings` times, from people and repeats drawn at random; null takes them all.
-  pretrain: {epochs: 4, clips: 16, subjects: 4, showings: 12, learning_rate: 0.002, weight_decay: 0.05}
-  encoder: {epochs: 5, clips: 16, subjects: 4, showings: 12, learning_rate: 0.002, weight_decay: 0.05}
-  decoder: {epochs: 8, clips: 16, subjects: 4, showings: 12, learning_rate: 0.004, weight_decay: 0.05}
+  pretrain: {epochs: 4, clips: 16, subjects: 4, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
+  encoder: {epochs: 4, clips: 16, subjects: 2, showings: 4, learning_rate: 0.002, weight_decay: 0.05}
+  decoder: {epochs: 8, clips: 24, subjects: 1, showings: 4, learning_rate: 0.004, weight_decay: 0.05}
 
 calibration_minutes: 0  # of the held-out person's training runs, to align them with the others
 

@@ -18,7 +18,7 @@ variants:
     encoder: {linear: {enabled: false}}
     decoder: {hcam: {stream_width: 32}}
     contrast: {temperature: 0.1}
-    training: {encoder: {epochs: 10}}
+    training: {encoder: {epochs: 10}, decoder: {clips: 16, subjects: 2}}
   linear_path: {fmri: {window: 0}}
   window: {}
   calibrated: {calibration_minutes: 8}

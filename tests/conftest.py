@@ -2,22 +2,32 @@ import os
 import shutil
 
 os.environ["HF_HUB_OFFLINE"] = "1"  # the tests download nothing
-os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")  # and their figures are the CPU's
+os.environ["VCFLOW_CPU"] = "1"  # and their figures are the CPU's, but for test_devices.py's
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # as in jobs
 
-import hypothesis
 import pytest
 import study
 
 from vcflow_core.config import load_settings, merge
 from vcflow_core.support.progress import log
 
-hypothesis.settings.register_profile(
-    "quick", max_examples=30, derandomize=True, deadline=None, database=None
-)
-hypothesis.settings.load_profile("quick")
-
 MARKUP = '=1+1 <img src=x onerror="document.title=1"><b>bold</b>'
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`pytest -m gpu` runs on a machine that lacks what the other tests import."""
+    is_other = collection_path.suffix == ".py" and collection_path.name != "test_devices.py"
+    return True if is_other and config.option.markexpr == "gpu" else None
+
+
+def pytest_configure(config):
+    if config.option.markexpr != "gpu":
+        from hypothesis import settings
+
+        settings.register_profile(
+            "quick", max_examples=30, derandomize=True, deadline=None, database=None
+        )
+        settings.load_profile("quick")
 
 
 @pytest.fixture(autouse=True)

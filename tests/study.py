@@ -27,6 +27,7 @@ SIZES = {
     },
     "decoder": {
         "code_width": 8,
+        "captions": {"batches": 1},
         "hcam": {"stream_tokens": 4, "stream_width": 4},
         "hed": {"channels": 8},
     },

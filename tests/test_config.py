@@ -101,7 +101,5 @@ def test_vcflow_config_prints_the_settings_in_force_with_their_comments(capsys):
 
 def test_paper_without_a_gpu_stops_before_any_job_with_the_cause(tmp_path):
     said = study.snakemake(tmp_path, settings={"preset": "paper"}, fails=True)
-    assert re.search(
-        "error: these settings need a GPU, but (CUDA_VISIBLE|torch .* without CUDA)", said
-    )
+    assert "error: these settings need a GPU, but VCFLOW_CPU hides every GPU" in said
     assert not (tmp_path / "logs").exists()

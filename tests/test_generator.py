@@ -18,7 +18,7 @@ from vcflow_core.generation.networks import load_networks, video_scheduler
 from vcflow_core.generation.sampler import denoise, noised_start
 from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.pixels import to_frames
-from vcflow_core.support.resume import kept, resumable
+from vcflow_core.support.resume import kept_batches, resumable
 
 RANDOM = np.random.default_rng(0)
 PREDICTED = {
@@ -311,7 +311,7 @@ def test_finished_batches_are_kept_only_for_the_same_job(tmp_path):
             return {"x": np.array([rows.start])}
 
         with resumable(tmp_path / "out", identity) as folder:
-            return [kept(folder, slice(n, n + 1), compute)["x"].item() for n in range(3)]
+            return [batch["x"].item() for batch in kept_batches(folder, 3, 1, "", compute)]
 
     for identity in ("old", "new"):
         with pytest.raises(KeyboardInterrupt):

@@ -37,6 +37,13 @@ def test_no_output_depends_on_the_rest_of_the_batch():
             assert not torch.equal(values[0], together[name][row - 1]), name
 
 
+def test_a_share_of_the_training_batches_has_a_caption_loss_and_every_validation_batch():
+    settings, shapes, _, decoder = tiny({"decoder": {"captions": {"batches": 0.25}}})
+    batch = random_batch(settings, shapes, 2)
+    assert 35 < sum("words" in decoder.train().prepare(batch) for _ in range(200)) < 65
+    assert all("caption" in Step(decoder).eval()(batch) for _ in range(8))
+
+
 def test_the_vit_reads_the_public_flat_map():
     patches, bold = tiny()[2].brain.vit.patches, torch.randn(2, 8921)
     picture = torch.zeros(2, 16, 64 * 64).index_copy(1, patches.kept, patches(bold))

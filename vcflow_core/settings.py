@@ -206,6 +206,7 @@ class Captions(Section):
     prefix_tokens: PositiveInt
     finetune: bool
     samples: PositiveInt | None
+    batches: Annotated[float, Field(gt=0, le=1)] = 1
 
 
 class DecoderLosses(Section):
@@ -255,6 +256,7 @@ class Training(Section):
     subjects: Literal["others", "own"]
     people: PositiveInt | None
     use_pretraining: bool
+    cross_fit: bool
     validation: Validation
     pretrain: Schedule
     encoder: Schedule

@@ -148,6 +148,7 @@ class TrainingSet(Samples):
         super().__init__(stores, set(chosen["dropped"]), chosen_order(selection))
         self.training = np.array(chosen["training"])
         self.validation = np.array(chosen["validation"])
+        self.halves = np.array_split(self.training, 2)  # for cross-fitting
 
 
 def chosen_order(selection: Path) -> int | None:

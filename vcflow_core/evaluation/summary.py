@@ -78,7 +78,8 @@ def _protocol(results: Sequence[Result], protocol: str) -> pd.DataFrame:
         for method, scores in _methods(result, protocol)
     )
     several = folds[folds.duplicated("method", keep=False)].drop(columns="task")
-    averages = several.groupby("method", sort=False).mean(skipna=False).reset_index()
+    by_method = several.groupby("method", sort=False)
+    averages = by_method.agg(lambda scores: scores.mean(skipna=False)).reset_index()
     rows = pd.concat([folds, averages.assign(task="average")]).assign(protocol=protocol)
     tests = pd.DataFrame(_comparisons(results, protocol))
     return rows.merge(tests, "left", ["task", "method"]) if len(tests) else rows

@@ -11,8 +11,7 @@ from vcflow_core.generation.library import LibraryGenerator
 from vcflow_core.methods.predictions import Predictions
 from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.vae import Vae
-from vcflow_core.support.progress import in_batches
-from vcflow_core.support.resume import kept
+from vcflow_core.support.resume import kept_batches
 from vcflow_core.support.store import Rows
 
 INPUTS = ("latents", "image", "mask")  # the predicted arrays that a generator may read
@@ -62,5 +61,5 @@ def generate(
         captions = [clip.caption for clip in clips]
         return {"frames": generator(predicted, captions, [clip.number for clip in clips])}
 
-    for some in in_batches(len(rows), batch, "generating"):
-        yield from kept(resume, some, make)["frames"]
+    batches = kept_batches(resume, len(rows), batch, "generating", make)
+    return (clip for made in batches for clip in made["frames"])

@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import GPT2Config, GPT2Model
+from transformers import DynamicCache, GPT2Config, GPT2Model
 
 from vcflow_core import settings
 
@@ -51,12 +51,13 @@ class Captioner(nn.Module):
 
     def write(self, brain: Tensor) -> list[list[int]]:
         """The greedy caption for each mean ventral feature (n, W), as the tokenizer's ids."""
-        inputs, cache = self.prefix(brain).to(self.gpt2.dtype), None
+        inputs = self.prefix(brain).to(self.gpt2.dtype)
+        cache = DynamicCache()  # passed by position, as transformers has renamed that argument
         words = brain.new_zeros((len(brain), 0), dtype=torch.long)
         while words.shape[1] < self.language.longest and not (words == 0).any(dim=1).all():
-            output = self.gpt2(inputs_embeds=inputs, cache=cache, use_cache=True)
+            output = self.gpt2(None, cache, inputs_embeds=inputs, use_cache=True)
             word = self._logits(output.last_hidden_state[:, -1:]).argmax(dim=-1)
-            inputs, cache = self.gpt2.wte(word), output.cache
+            inputs = self.gpt2.wte(word)
             words = torch.cat([words, word], dim=1)
         ended = [row[: [*row, 0].index(0)] for row in words.tolist()]
         return [[self.language.vocabulary[word] for word in row] for row in ended]

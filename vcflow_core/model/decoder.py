@@ -155,7 +155,8 @@ class DecoderNetwork(nn.Module):
         # stops the streams from relying on them.
         dropout = self.config.decoder.hcam.patch_dropout if self.training and self.hcam else 0
         inputs["shown"] = torch.rand(subjects, clips, 1, 1, device=self.names.device) >= dropout
-        if self.captioner:
+        share = self.config.decoder.captions.batches if self.training else 1
+        if self.captioner and (share == 1 or torch.rand((), device="cpu") < share):
             inputs["words"] = batch["words"].expand(subjects, -1, -1)
             if some := self.config.decoder.captions.samples:
                 # Batches are shuffled, so their first samples are a fair draw.
@@ -172,7 +173,7 @@ class DecoderNetwork(nn.Module):
         both = self.features(bold, tokens, inputs["shown"].repeat(len(kinds), 1, 1))
         features = {name: each[:count] for name, each in both.items()}
         outputs = self.explicit(features)
-        if self.captioner:
+        if self.captioner and "words" in inputs:
             some = inputs.get("captioned", slice(None))
             ventral, words = features["ventral"].mean(dim=1)[some], inputs["words"][some]
             outputs["caption"] = ventral.new_zeros(len(inputs["words"]), dtype=torch.float)

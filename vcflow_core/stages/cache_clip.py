@@ -5,14 +5,17 @@ from pathlib import Path
 from vcflow_core import settings
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.support.hardware import batch_size
-from vcflow_core.support.progress import in_batches
-from vcflow_core.support.resume import kept
+from vcflow_core.support.resume import kept_batches
 from vcflow_core.support.store import Store, writing
 
 
 def run(clips: Path, out: Path, resume: Path, clip: settings.Clip) -> None:
     frames, model = Store(clips)["frames"], Clip(clip.model)
+    size = batch_size(frames.shape[1])
+    batches = kept_batches(
+        resume, len(frames), size, "embedding", lambda rows: model.targets(frames[rows], clip)
+    )
     with writing(out, Store(clips).attrs) as store:
         store.append(projection=model.projection()[None])
-        for rows in in_batches(len(frames), batch_size(frames.shape[1]), "embedding"):
-            store.append(**kept(resume, rows, lambda rows: model.targets(frames[rows], clip)))
+        for arrays in batches:
+            store.append(**arrays)

@@ -36,8 +36,9 @@ def run(
         retrieved = Rows(
             library, "frames", np.reshape(target_rows(library, shown_clips(matches)), (-1, TILES))
         )
+    videos = generate(generator, predicted, rows, batch, resume, retrieved)
     with writing(out) as store:
-        for video in generate(generator, predicted, rows, batch, resume, retrieved):
+        for video in videos:
             store.append(
                 video=video[None], frames=video[None, frames_on_screen(len(video), frames)]
             )

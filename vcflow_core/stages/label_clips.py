@@ -11,8 +11,7 @@ from vcflow_core.errors import UserError
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.labels import Labeller
 from vcflow_core.support.hardware import batch_size
-from vcflow_core.support.progress import in_batches
-from vcflow_core.support.resume import kept
+from vcflow_core.support.resume import kept_batches
 from vcflow_core.support.store import Store, writing
 
 
@@ -30,17 +29,21 @@ def run(
     overrides = list(_rows_of(own, source.attrs["files"]))
     frames, labeller = source["frames"], Labeller(clip, labels)
     embeddings = Store(embedded)["frames"]
+
+    def label(rows: slice) -> dict[str, np.ndarray]:
+        return labeller(frames[rows], embeddings[rows])
+
+    batches = kept_batches(resume, len(frames), batch_size(), "labelling", label)
     captions, concepts = [], []
     with writing(out, source.attrs) as store:
-        for rows in in_batches(len(frames), batch_size(), "labelling"):
-            found = kept(resume, rows, lambda rows: labeller(frames[rows], embeddings[rows]))
+        for found in batches:
             captions += found["captions"].tolist()
             concepts += list(found["concepts"])
             store.append(mask=found["mask"])
-        for row, label in overrides:
-            captions[row] = label.caption or captions[row]
-            if label.concepts:
-                concepts[row][:] = np.isin(labels.concepts.names, label.concepts)
+        for row, given in overrides:
+            captions[row] = given.caption or captions[row]
+            if given.concepts:
+                concepts[row][:] = np.isin(labels.concepts.names, given.concepts)
         store.append(
             concepts=np.stack(concepts),
             text=clip.embed_texts(captions).cpu().numpy(),

@@ -99,5 +99,5 @@ def _responses(
 def _embed(to_tokens: Callable[[Tensor], Tensor], bold: np.ndarray) -> np.ndarray:
     """The tokens (n, L, W) of responses (n, V), pooled and flattened to (n, POOLED_TOKENS W)."""
     batches = torch.as_tensor(bold, device=device()).split(BATCH)
-    pooled = [functional.adaptive_avg_pool1d(to_tokens(b).mT, POOLED_TOKENS) for b in batches]
-    return torch.cat(pooled).flatten(1).cpu().numpy()
+    pooled = [functional.adaptive_avg_pool1d(to_tokens(b).mT.cpu(), POOLED_TOKENS) for b in batches]
+    return torch.cat(pooled).flatten(1).numpy()

@@ -76,18 +76,22 @@ def _make(job: Json, out: Path, recipe: str) -> None:
         return run(**arguments)
     with resumable(Path(job["outputs"]["out"]), recipe) as resume:
         arguments["resume"] = str(resume)
-        if job["processes"] == 1:
+        processes = job["processes"]
+        if job["divisible"]:
+            processes = import_module("vcflow_core.support.hardware").cards()
+            limit_threads(processes)
+        if processes == 1:
             return run(**arguments)
         (resume / "job.json").write_text(json.dumps(job | {"arguments": arguments}))
         launcher = ["torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1"]
-        workers = ["--nproc-per-node", str(job["processes"]), "-m", "vcflow_core.stages", "work"]
+        workers = ["--nproc-per-node", str(processes), "-m", "vcflow_core.stages", "work"]
         command = [sys.executable, "-m", *launcher, *workers, str(resume / "job.json")]
         if subprocess.run(command, check=False).returncode:
             sys.exit(1)  # the worker that failed has said why
 
 
 def main(job: Json, is_worker: bool = False) -> int:
-    """A worker is one of the processes that share a training job."""
+    """A worker is one of the processes that share a job."""
     show_log(job["rule"])
     log.addFilter(mark_warnings)
     started = time.monotonic()

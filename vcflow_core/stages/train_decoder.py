@@ -22,7 +22,7 @@ from vcflow_core.training.fit_decoder import (
 )
 from vcflow_core.training.fit_encoder import load_encoder
 from vcflow_core.training.loop import fit
-from vcflow_core.training.prior_samples import prior_samples, weighed_responses
+from vcflow_core.training.prior_samples import TOKENS, weighed_responses
 
 
 def run(
@@ -82,7 +82,7 @@ def run(
             model.captioner.gpt2.bfloat16()
 
     bold = weighed_responses(prior, frozen_encoder, cohort.samples)
-    cohort.per_sample = {"bold": bold, "tokens": prior_samples(prior, frozen_encoder, bold)}
+    cohort.per_sample = {"bold": bold, "tokens": Store(prior / TOKENS)["values"]}
     frozen_encoder.cpu()  # leaves the GPU's memory to the decoder
     history = fit(model, cohort, schedule, seed, resume, execution)
     if model.blend:

@@ -23,7 +23,11 @@ def run(
     seed: int,
     execution: settings.Execution,
     pretrained: Path | None = None,
+    half: int | None = None,
 ) -> None:
+    """Given a `half` of the training clips, 0 or 1, it learns from that alone."""
     cohort = Cohort(TrainingSet(samples, selection))
+    if half is not None:
+        cohort.samples.training = cohort.samples.halves[half]
     cohort.add_targets(clip, "last")
     train_encoder(out, resume, cohort, encoder, contrast, schedule, seed, pretrained, execution)

@@ -20,7 +20,7 @@ from vcflow_core.stimuli.pixels import to_frames, to_pixels
 from vcflow_core.support.files import write_json
 from vcflow_core.support.hardware import batch_size, device, has_bf16
 
-MOST_STEPS, ENOUGH_SECONDS = 12, 3  # that are timed, after one to warm up
+MOST_STEPS, ENOUGH_SECONDS = 24, 3  # that are timed, after one to warm up
 WORDS, VOCABULARY = 9, 64  # tokens of a composed caption, and of all of them
 WRITTEN_WORDS, WRITTEN_VOCABULARY = 20, 4000  # the same, from a captioner
 
@@ -107,7 +107,8 @@ def _generator(setup: Setup) -> Trial:
         "image": (setup.widths[1],),
         "mask": (targets.labels.mask_size, targets.labels.mask_size),
     }
-    predicted = {name: torch.rand(clips, frames, *shape).numpy() for name, shape in shapes.items()}
+    random = np.random.default_rng(0).random
+    predicted = {name: random((clips, frames, *each), np.float32) for name, each in shapes.items()}
 
     def step() -> dict[str, np.ndarray]:
         video = generator(predicted, ["a dog in front of the sea"] * clips, range(clips))
@@ -123,7 +124,7 @@ def _training(setup: Setup, name: str) -> Trial:
 
     settings, schedule = setup.settings, getattr(setup.settings.training, name)
     shapes, subjects = shapes_of(settings, *setup.widths), min(setup.subjects, schedule.subjects)
-    model = _network(setup, name, subjects)
+    model = network(setup, name, subjects)
     update = Update(model, schedule, settings.hardware)
     words = WRITTEN_WORDS if settings.targets.labels.captioner else WORDS
     batch = on_device(random_batch(settings, shapes, schedule.clips, subjects, words))
@@ -136,7 +137,7 @@ def _training(setup: Setup, name: str) -> Trial:
     return Trial(step, subjects * schedule.clips, weights)
 
 
-def _network(setup: Setup, name: str, subjects: int = 1) -> Any:
+def network(setup: Setup, name: str, subjects: int = 1) -> Any:
     from vcflow_core.model.switches import decoder_losses
     from vcflow_core.training.random_networks import random_decoder, random_encoder, shapes_of
 
@@ -168,7 +169,7 @@ def _prior(setup: Setup) -> Trial:
     from vcflow_core.support.hardware import frozen
     from vcflow_core.training.prior_samples import encode
 
-    encoder = frozen(_network(setup, "encoder"))
+    encoder = frozen(network(setup, "encoder"))
     bold = torch.randn(64, encoder.config.vertices).numpy()
     return Trial(lambda: {"tokens": encode(encoder, bold).half().cpu().numpy()}, len(bold))
 
@@ -191,7 +192,7 @@ def _timed(trial: Trial) -> dict[str, object]:
         started = time.perf_counter()
         stored = trial.step()
         times.append(time.perf_counter() - started)
-    step = float(np.median(times[1:]))
+    step = float(np.mean(times[1:]))  # only some of the decoder's steps have a caption loss
     size = trial.weights or sum(values[0].nbytes for values in stored.values())
     on_gpu = device().type == "cuda"
     return {

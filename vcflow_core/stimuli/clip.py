@@ -11,7 +11,7 @@ from transformers.initialization import no_init_weights
 
 from vcflow_core import settings
 from vcflow_core.errors import UserError
-from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize, to_pixels
+from vcflow_core.stimuli.pixels import normalise, once_per_picture, pool, resize, to_pixels
 from vcflow_core.support.clips import key_frame
 from vcflow_core.support.hardware import device, fast, fast_precision, frozen
 from vcflow_core.support.hub import OPEN_CLIP, locate
@@ -103,4 +103,4 @@ class Clip:
 
 def _pooled(patches: Tensor, grid: int) -> Tensor:
     """(n, C, h, w) to (n, grid², C)."""
-    return functional.adaptive_avg_pool2d(patches.float(), grid).flatten(2).mT
+    return pool(patches.float(), grid).flatten(2).mT

@@ -4,7 +4,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from transformers import (
     AutoImageProcessor,
     AutoModelForZeroShotObjectDetection,
@@ -16,7 +15,7 @@ from transformers.image_transforms import center_to_corners_format
 from vcflow_core import settings
 from vcflow_core.stimuli.concepts import KeyObjects, with_article
 from vcflow_core.stimuli.loading import load_model, load_processor
-from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize
+from vcflow_core.stimuli.pixels import normalise, once_per_picture, pool, resize
 from vcflow_core.support.hardware import device, gpu_precision
 
 DETECTED = 0.2  # the detector's mean confidence over a clip's frames
@@ -107,4 +106,4 @@ class GroundedFinder:
         masks = found.pred_masks[:, 0] > 0
         largest = masks.sum(dim=(2, 3), keepdim=True).argmax(dim=1, keepdim=True)
         inside = masks.take_along_dim(largest, dim=1)[:, 0] & boxes[:, :1, None].isfinite()
-        return functional.adaptive_avg_pool2d(inside.float(), self.wanted.mask_size)
+        return pool(inside.float(), self.wanted.mask_size)

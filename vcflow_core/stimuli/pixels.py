@@ -24,6 +24,17 @@ def resize(pixels: Tensor, size: Sequence[int]) -> Tensor:
     return functional.interpolate(pixels, tuple(size), mode="bicubic", antialias=True).clamp(0, 1)
 
 
+def pool(maps: Tensor, side: int) -> Tensor:
+    """Adaptive average pooling of (..., H, W) to (..., side, side), as two matrix products.
+
+    On Apple's GPU, torch's own needs H and W to be multiples of `side`.
+    """
+    down, across = (
+        functional.adaptive_avg_pool1d(torch.eye(size), side).to(maps) for size in maps.shape[-2:]
+    )
+    return down.T @ maps @ across
+
+
 def to_frames(pixels: Tensor) -> np.ndarray:
     """Float (..., 3, H, W) in [0, 1] to uint8 (..., H, W, 3)."""
     return (pixels.float().clamp(0, 1) * 255).round().byte().movedim(-3, -1).cpu().numpy()

@@ -9,7 +9,7 @@ from vcflow_core import settings
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.concepts import KeyObjects, embed_concepts, likeliest
 from vcflow_core.stimuli.loading import load_model, load_processor
-from vcflow_core.stimuli.pixels import normalise, once_per_picture, resize
+from vcflow_core.stimuli.pixels import normalise, once_per_picture, pool, resize
 from vcflow_core.support.clips import key_frame
 from vcflow_core.support.hardware import fast, fast_precision
 
@@ -50,7 +50,7 @@ class SalientFinder:
 def _motion(pixels: Tensor) -> Tensor:
     """How far each patch is from its mean over the clip, (B, F, grid, grid)."""
     change = (pixels - pixels.mean(dim=1, keepdim=True)).abs().mean(dim=2)
-    return functional.adaptive_avg_pool2d(change, PATCH_GRID)
+    return pool(change, PATCH_GRID)
 
 
 def key_object_score(patches: Tensor, motion: Tensor) -> Tensor:

@@ -9,6 +9,10 @@ from vcflow_core.errors import UserError
 
 
 def why_no_gpu() -> str | None:
+    if os.environ.get("VCFLOW_CPU"):
+        return "VCFLOW_CPU hides every GPU. Unset it"
+    if torch.backends.mps.is_available():
+        return None
     if not torch.backends.cuda.is_built():
         return f"torch {torch.__version__} was built without CUDA. Install a CUDA build"
     if not torch.cuda.is_available():

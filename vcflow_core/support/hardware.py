@@ -12,14 +12,31 @@ from vcflow_core.support.progress import log
 Module = TypeVar("Module", bound=nn.Module)
 
 
+def kind() -> str:
+    """`cuda`, `mps` or `cpu`. Asking takes no memory on a card."""
+    if os.environ.get("VCFLOW_CPU"):
+        return "cpu"
+    if torch.cuda.is_available():
+        return "cuda"
+    return "mps" if torch.backends.mps.is_available() else "cpu"
+
+
 @cache
 def device() -> torch.device:
-    if torch.cuda.is_available():
+    if kind() == "cuda":
         card = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
         log.info("running on %s, %s", card, torch.cuda.get_device_name(card))
         return card
-    log.info("running on the CPU, with %d threads", torch.get_num_threads())
-    return torch.device("cpu")
+    if kind() == "mps":
+        log.info("running on Apple's GPU; set VCFLOW_CPU=1 for the CPU")
+    else:
+        log.info("running on the CPU, with %d threads", torch.get_num_threads())
+    return torch.device(kind())
+
+
+def cards() -> int:
+    """How many devices a job can share its work between."""
+    return torch.cuda.device_count() if kind() == "cuda" else 1
 
 
 @cache
@@ -27,6 +44,8 @@ def has_bf16() -> bool:
     """Whether the hardware itself multiplies in bfloat16; emulating it is slower than float32."""
     if device().type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
+    if device().type == "mps":
+        return False
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 

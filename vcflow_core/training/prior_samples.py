@@ -1,6 +1,5 @@
 """What the frozen encoder makes of each sample, computed once and streamed in training."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,9 @@ from vcflow_core.datasets.samples import Samples
 from vcflow_core.model.encoder import EncoderNetwork
 from vcflow_core.support.hardware import device, gpu_precision
 from vcflow_core.support.progress import in_batches
-from vcflow_core.support.store import Rows, Store, Table, writing
+from vcflow_core.support.store import Store, Table, writing
+
+TOKENS = "tokens.zarr"  # (n, L, C), drawn by the prior from each response as at test time
 
 
 @torch.no_grad()
@@ -28,19 +29,8 @@ def weighed_responses(folder: Path, encoder: EncoderNetwork, samples: Samples) -
     """Each sample's window under the linear path's weights, (n, V)."""
     if not encoder.linear or encoder.config.lags == 1:
         return samples.bold
-    return _cached(folder / "bold.zarr", samples.window, lambda windows: weigh(encoder, windows))
-
-
-def prior_samples(folder: Path, encoder: EncoderNetwork, bold: Table) -> Rows:
-    """The tokens (n, L, C) that the prior draws from each response, as it does at test time."""
-    return _cached(
-        folder / "tokens.zarr", bold, lambda some: encode(encoder, some).half().cpu().numpy()
-    )
-
-
-def _cached(path: Path, source: Table, compute: Callable[[np.ndarray], np.ndarray]) -> Rows:
-    if not path.exists():
+    if not (path := folder / "bold.zarr").exists():
         with writing(path) as store:
-            for rows in in_batches(len(source), 64, f"preparing {path.stem}"):
-                store.append(values=compute(source[rows]))
+            for rows in in_batches(len(samples.window), 64, "weighing the windows"):
+                store.append(values=weigh(encoder, samples.window[rows]))
     return Store(path)["values"]

@@ -22,7 +22,7 @@ def start_accelerator() -> Accelerator:
         # The others wait while the first process weighs the window of every training sample.
         InitProcessGroupKwargs(timeout=timedelta(hours=12)),
     ]
-    return Accelerator(cpu=device().type == "cpu", kwargs_handlers=handlers)
+    return Accelerator(device_placement=False, cpu=device().type == "cpu", kwargs_handlers=handlers)
 
 
 class Step(nn.Module):

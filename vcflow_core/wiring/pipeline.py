@@ -115,6 +115,7 @@ class Pipeline:
                 "needs_gpu": needs.gpu and hardware.needs_gpu,
                 "forkable": needs.torch and processes(needs, hardware) == 1,
                 "processes": processes(needs, hardware),
+                "divisible": needs.divisible,
             }
         )
 

@@ -1,6 +1,6 @@
 """What a job asks a cluster for: generous estimates from its input's size, doubled on retry."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vcflow_core.settings import Hardware
 
@@ -16,12 +16,14 @@ class Needs:
     torch: bool = False  # such jobs take every core, as two at once would crawl or share a GPU
     gpu: bool = False
     training: bool = False  # may use several GPUs
+    divisible: bool = False  # its batches are shared between all the cards that it can see
     local: bool = False  # runs on the login node
 
 
 LIGHT = Needs()
 MODEL = Needs(24, minutes_per_gigabyte=30, torch=True, gpu=True)
-SLOW_MODEL = Needs(24, minutes_per_gigabyte=240, torch=True, gpu=True)
+CACHING = replace(MODEL, divisible=True)
+SLOW_MODEL = replace(CACHING, minutes_per_gigabyte=240)
 SCORING = Needs(24, 1, 30, torch=True, gpu=True)
 TRAINING = Needs(48, minutes_per_gigabyte=3, torch=True, gpu=True, training=True)
 

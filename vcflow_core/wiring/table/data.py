@@ -12,7 +12,7 @@ from vcflow_core.support.digests import digest
 from vcflow_core.wiring.job import Job, Stage, Task, intermediate, labelled
 from vcflow_core.wiring.models import Model
 from vcflow_core.wiring.plan import People, Plan
-from vcflow_core.wiring.resources import MODEL, SLOW_MODEL, Needs
+from vcflow_core.wiring.resources import CACHING, MODEL, SLOW_MODEL, Needs
 from vcflow_core.wiring.study import Stimulus, Study
 
 JUDGES = ("frame_classifier", "video_classifier", "clip_pcc")
@@ -92,13 +92,13 @@ def _target(plan: Plan, stimulus: Stimulus, roles: Iterable[str], **settings: ob
     return Task(labelled(stimulus.name), settings, inputs, needs=weights(plan, *roles))
 
 
-@intermediate("targets", MODEL)
+@intermediate("targets", CACHING)
 def cache_clip(plan: Plan, stimulus: Stimulus) -> Task:
     """Embed the clips with CLIP."""
     return _target(plan, stimulus, ["clip"], clip=plan.settings.targets.clip)
 
 
-@intermediate("targets", MODEL)
+@intermediate("targets", CACHING)
 def cache_vae(plan: Plan, stimulus: Stimulus) -> Task:
     """Encode the clips with the VAE."""
     return _target(plan, stimulus, ["vae"], vae=plan.settings.targets.vae)

@@ -56,7 +56,7 @@ def _training(
         inputs,
         {"execution": execution},
         needs=models,
-        passes=schedule.epochs,
+        passes=schedule.epochs / (1 if settings.get("half") is None else 2),
     )
 
 
@@ -74,14 +74,14 @@ def pretrain(plan: Plan, people: People) -> Task:
 
 
 @intermediate("folds", TRAINING)
-def train_encoder(plan: Plan, learners: Learners) -> Task:
+def train_encoder(plan: Plan, learners: Learners, half: int | None = None) -> Task:
     """Train the Brain Model, SARA and the prior on the other subjects."""
     start = pretrain(plan, learners.pretrainers) if learners.pretrainers else None
     return _training(
         plan,
         learners.trainers,
         plan.settings.training.encoder,
-        {"encoder": plan.settings.encoder},
+        {"encoder": plan.settings.encoder, "half": half},
         {**training_inputs(plan, learners.trainers), "pretrained": start},
         weights(plan, "fmri_encoder"),
     )
@@ -91,7 +91,8 @@ def train_encoder(plan: Plan, learners: Learners) -> Task:
 def sample_prior(plan: Plan, learners: Learners) -> Task:
     """Draw the prior's tokens for every training sample, once for all decoders."""
     inputs = training_inputs(plan, learners.trainers) | {"encoder": train_encoder(plan, learners)}
-    del inputs["clip"]
+    if plan.settings.training.cross_fit:
+        inputs["halves"] = [train_encoder(plan, learners, half) for half in range(2)]
     return Task(people_label(learners.trainers), inputs=inputs)
 
 
