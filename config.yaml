@@ -98,7 +98,7 @@ decoder:  # CLIP tokens and the three streams to captions, concepts, masks and b
     batches: 0.25  # the share of training batches that have a caption loss
     samples: 3  # of such a batch that enter it; null for all
   losses:
-    {early: 1, ventral: 1, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
+    {early: 1, ventral: 4, dorsal: 1, text: 0.25, caption: 1, concept: 1, mask: 3, motion: 10}
 
 encoding:  # scores a response against any clip, for identification and confidence; not in the paper
   labels: true  # captions and concepts come from it; false takes HED's

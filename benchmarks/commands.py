@@ -1,15 +1,13 @@
-"""Whole commands: help, a run with nothing to do, and the demo."""
+"""Whole commands: help, and a run with nothing to do."""
 
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import chdir
-from functools import partial
 from pathlib import Path
 
 from benchmarks.inputs import cc2017_table
-from benchmarks.measure import Bench, Row, first_release, in_turns, timed, workflow
-from vcflow_core.support.files import read_json
+from benchmarks.measure import Bench, Row, in_turns, workflow
 from vcflow_core.support.made import stamped
 from vcflow_core.wiring.job import Job
 from vcflow_core.wiring.pipeline import Pipeline
@@ -42,15 +40,3 @@ def idle(bench: Bench) -> Iterator[Row]:
     assert "Nothing to be done" in said
     yield Row("a run with nothing to do, at cc2017's size", nothing)
     yield Row("`vcflow --help`", helping)
-
-
-def demo(bench: Bench) -> Iterator[Row]:
-    target, found = "results/sub1/metrics.json", []
-    for name, snakefile in (("ours", None), ("theirs", first_release(bench.folder))):
-        (folder := bench.folder / name).mkdir()
-        workflow(folder, target, "--until", "fetch_weights", snakefile=snakefile)
-        seconds, _ = timed(partial(workflow, snakefile=snakefile), folder, target)
-        found.append((seconds, read_json(folder / target)["metrics"]["retrieval_top1"]["value"]))
-    (ours, our_score), (theirs, their_score) = found
-    work = f"the demo, to a retrieval_top1 of {our_score:.3f}"
-    yield Row(work, ours, f"0.1.0, to {their_score:.3f}", theirs)

@@ -64,3 +64,21 @@ def malloc(bench: Bench) -> Iterator[Row]:
         for tunables in (MALLOC, "")
     )
     yield Row("CLIP and the VAE, as in their jobs", tuned, "glibc's default malloc", plain)
+
+
+def busy(bench: Bench) -> Iterator[Row]:
+    targets = bench.settings.targets
+    command = [sys.executable, "-c", MODELS, targets.clip.model, targets.vae.model]
+
+    def seconds(policy: str) -> float:
+        environment = os.environ | {"OMP_WAIT_POLICY": policy}
+        return float(subprocess.check_output(command, env=environment))
+
+    quiet = seconds("PASSIVE")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as other:
+        try:
+            passive, spinning = seconds("PASSIVE"), seconds("ACTIVE")
+        finally:
+            other.kill()
+    yield Row("CLIP and the VAE, alone", quiet, "beside a busy process", passive)
+    yield Row("the same", quiet, "there, with threads that spin while they wait", spinning)

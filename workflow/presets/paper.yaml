@@ -28,7 +28,7 @@ decoder:
   hcam: {stream_width: 1664, patch_dropout: 0.0}
   hed: {channels: 256}
   captions: {model: openai-community/gpt2, prefix_tokens: 10, finetune: true, batches: 1, samples: null}
-  losses: {mask: 1, motion: 1}
+  losses: {ventral: 1, mask: 1, motion: 1}
 
 encoding: {labels: false}
 
