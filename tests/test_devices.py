@@ -21,7 +21,7 @@ from study import SIZES
 from vcflow_core.config import load_settings, merge
 from vcflow_core.stages import trial
 from vcflow_core.support.gpu import why_no_gpu
-from vcflow_core.support.hardware import device, frozen, gpu_precision
+from vcflow_core.support.hardware import device, frozen, gpu_precision, kind
 
 TOY = {
     "generation": {"generator": "diffusion", "diffusion": {"steps": 2, "image_steps": 1}},
@@ -153,3 +153,24 @@ def test_a_stage_of_paper_runs_at_full_size_within_24_gb(gpu, full, stage, chang
     found, memory = gpu.submit(run_full, stage, merge(full, change)).result()
     assert all(np.isfinite(values).all() for name, values in found.items() if name != "captions")
     assert 0 < memory < MOST_MEMORY
+
+
+@pytest.mark.parametrize(
+    ("built", "hidden", "driver", "cause"),
+    [
+        (False, "0", None, "was built without CUDA"),
+        (True, "", None, "CUDA_VISIBLE_DEVICES hides"),
+        (True, "0", None, "no NVIDIA driver"),
+        (True, "0", "nvidia-smi", "too old for CUDA"),
+    ],
+)
+def test_the_cause_of_having_no_gpu_is_named(monkeypatch, built, hidden, driver, cause):
+    monkeypatch.delenv("VCFLOW_CPU")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", hidden)
+    monkeypatch.setattr(shutil, "which", lambda _: driver)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: built)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    assert cause in why_no_gpu()
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert (why_no_gpu(), kind()) == (None, "mps")

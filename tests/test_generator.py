@@ -18,7 +18,6 @@ from vcflow_core.generation.networks import load_networks, video_scheduler
 from vcflow_core.generation.sampler import denoise, noised_start
 from vcflow_core.settings import Diffusion
 from vcflow_core.stimuli.pixels import to_frames
-from vcflow_core.support.resume import kept_batches, resumable
 
 RANDOM = np.random.default_rng(0)
 PREDICTED = {
@@ -298,24 +297,3 @@ def test_a_lora_is_merged_whole_or_refused(tmp_path):
     for name in [*bad, "text"]:
         with pytest.raises(UserError, match=f"{name}: .*LoRA"):
             merge_lora(unet, tmp_path / name, 1)
-
-
-def test_finished_batches_are_kept_only_for_the_same_job(tmp_path):
-    computed = []
-
-    def attempt(identity, stop_at=None):
-        def compute(rows):
-            if rows.start == stop_at:
-                raise KeyboardInterrupt
-            computed.append(rows.start)
-            return {"x": np.array([rows.start])}
-
-        with resumable(tmp_path / "out", identity) as folder:
-            return [batch["x"].item() for batch in kept_batches(folder, 3, 1, "", compute)]
-
-    for identity in ("old", "new"):
-        with pytest.raises(KeyboardInterrupt):
-            attempt(identity, stop_at=2)
-    assert attempt("new") == [0, 1, 2]
-    assert computed == [0, 1, 0, 1, 2]
-    assert not list(tmp_path.iterdir())

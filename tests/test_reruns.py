@@ -243,3 +243,12 @@ def test_a_replaced_model_is_kept_until_vcflow_clean(copy, capsys):
 def test_the_demo_is_the_default_and_pretrains_once_for_all_folds(tmp_path):
     wanted = {"simulate": 1, "pretrain": 1, "cache_vae": 1, "train_encoder": 3, "report": 3}
     assert wanted.items() <= study.planned(tmp_path).items()
+
+
+def test_a_deleted_input_is_made_again_although_a_later_input_is_there(copy):
+    """The plan leaves out the inputs that others imply, and must not lose this one."""
+    for stage in ("fmri/prepare/sub2_train", "folds/fit_encoding/"):
+        for link in copy.glob(f"work/{stage}*-*"):
+            link.unlink()
+    shutil.rmtree(copy / "results/sub1/model")
+    assert {"fit_encoding", "prepare"} <= {*study.planned(copy, "results/sub1/model")}

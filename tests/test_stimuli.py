@@ -16,6 +16,7 @@ from vcflow_core.datasets.label_table import read_label_table
 from vcflow_core.stimuli.clip import Clip
 from vcflow_core.stimuli.grounded import choose_key_object, follow
 from vcflow_core.stimuli.labels import Labeller
+from vcflow_core.stimuli.pixels import pool
 from vcflow_core.stimuli.salient import key_object_score
 from vcflow_core.stimuli.vae import Vae
 from vcflow_core.stimuli.video import clip_count, cut_clips
@@ -201,3 +202,10 @@ def test_winograd_convolutions_give_the_vaes_own_results(size):
     use_winograd(vae)
     assert any(isinstance(layer, Winograd) for layer in vae.modules())
     torch.testing.assert_close(vae(pixels).sample, direct, atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize(("height", "width", "side"), [(7, 7, 4), (224, 30, 12), (3, 3, 8)])
+def test_pooling_is_torchs(height, width, side):
+    maps = torch.randn(2, 3, height, width)
+    expected = torch.nn.functional.adaptive_avg_pool2d(maps, side)
+    torch.testing.assert_close(pool(maps, side), expected)

@@ -2,6 +2,7 @@ import argparse
 import contextlib
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -16,14 +17,20 @@ from timm.models.vision_transformer import VisionTransformer
 from benchmarks.inputs import training_set, write_samples
 from vcflow_core.api import UserError, flat_map
 from vcflow_core.config import load_settings
+from vcflow_core.datasets.samples import TrainingSet
 from vcflow_core.datasets.split import split_clips
 from vcflow_core.model.losses import weighted_sum
 from vcflow_core.settings import Execution, Validation
+from vcflow_core.stages import sample_prior
+from vcflow_core.stages import train_encoder as encoder_stage
+from vcflow_core.support.files import read_json
+from vcflow_core.support.store import Store
 from vcflow_core.training.cohort import Cohort
 from vcflow_core.training.fit_decoder import blend_with_ridge
 from vcflow_core.training.fit_encoder import load_encoder, train_encoder
 from vcflow_core.training.fmri_pte import start_from_pte
 from vcflow_core.training.loop import fit
+from vcflow_core.training.prior_samples import TOKENS, encode, weigh
 from vcflow_core.training.random_networks import build, random_batch, shapes_of
 from vcflow_core.training.step import Step, start_accelerator
 from vcflow_core.training.update import Update
@@ -247,3 +254,29 @@ if __name__ == "__main__":
     assert shared.num_processes == 2
     for count in (5, 1):
         torch.save(gradients(count, 2, shared), f"{sys.argv[1]}/{count}-{shared.process_index}.pt")
+
+
+def test_cross_fitted_tokens_come_from_an_encoder_that_never_saw_their_clip(finished, tmp_path):
+    fold = read_json(finished / "results/sub1/fold.json")
+    samples, clip = ([finished / path for path in fold[name]] for name in ("samples", "clip"))
+    data = samples, finished / fold["selection"], clip
+    schedule = SETTINGS.training.encoder.model_copy(update={"epochs": 1})
+    sizes = SETTINGS.encoder, SETTINGS.contrast, schedule, 0, Execution()
+    whole, halves = finished / "results/sub1/model/encoder", [tmp_path / "0", tmp_path / "1"]
+    for half, out in enumerate(halves):
+        encoder_stage.run(*data, out, Path(tempfile.mkdtemp(dir=tmp_path)), *sizes, half=half)
+    sample_prior.run(whole, *data, tmp_path / "prior", halves)
+
+    learnt, stored = TrainingSet(*data[:2]), Store(tmp_path / "prior" / TOKENS)["values"]
+    targets = learnt.targets(clip, "last")
+    for folder, seen, unseen in zip(
+        [*halves, whole],
+        [*learnt.halves, learnt.training],
+        [*learnt.halves[::-1], learnt.validation],
+        strict=True,
+    ):
+        encoder, rows = load_encoder(folder), learnt.of(unseen)[0]
+        mean = targets[seen].astype(float).mean(axis=0)
+        np.testing.assert_allclose(encoder.standard["last"].mean, mean, atol=1e-4)
+        expected = encode(encoder, weigh(encoder, learnt.window[rows]))
+        np.testing.assert_allclose(stored[rows], expected, atol=5e-3)

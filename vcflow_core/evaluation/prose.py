@@ -159,6 +159,11 @@ def _method(result: Json) -> Iterator[str]:
         f"epoch of lowest loss on the {training['validation']['share']:.0%} of the training clips "
         "that were set aside for validation."
     )
+    if training["cross_fit"]:
+        yield (
+            "Unlike in that paper, the decoder was trained on cross-fitted tokens: those for each "
+            "half of the training clips came from an encoder that was trained on the other half."
+        )
     labels = ", captions and concepts" if settings["encoding"]["labels"] else ""
     yield (
         "An encoding model from CLIP's features to the responses, which is not in that paper, gave "

@@ -114,6 +114,11 @@ class Job:
     def is_pending(self) -> bool:
         return self.is_stale or not Path(self.path).exists()
 
+    @cached_property
+    def is_settled(self) -> bool:
+        """Snakemake runs a finished job again when it makes one of that job's inputs again."""
+        return not self.is_pending and all(job.is_settled for job in self.earlier)
+
     def awaited(self) -> list["Job"]:
         """The jobs that it reads, less those that another of them is sure to wait for.
 
@@ -125,7 +130,7 @@ class Job:
             if job.is_pending:
                 implied.update(job.earlier)
             else:
-                implied.update(each for each in job.earlier if not each.is_pending)
+                implied.update(each for each in job.earlier if each.is_settled)
         return [job for job in self.earlier if job not in implied]
 
     def arguments(self) -> dict[str, Any]:
