@@ -17,6 +17,7 @@ import pytest
 import tiny
 import torch
 from study import SIZES
+from torch.overrides import TorchFunctionMode
 
 from vcflow_core.config import load_settings, merge
 from vcflow_core.stages import trial
@@ -55,12 +56,19 @@ def run(stage, given, widths):
     return device().type, tried.step()
 
 
-def run_toy(stage, given):
-    def on_cpu(draw):  # for the same random numbers everywhere
-        return lambda *sizes, device=None, **rest: draw(*sizes, **rest).to(device)
+class DrawnOnCpu(TorchFunctionMode):
+    """Gives every device the same random numbers."""
 
-    draws = {name: on_cpu(getattr(torch, name)) for name in ("rand", "randn", "randint")}
-    with patch.object(trial, "batch_size", return_value=2), patch.multiple(torch, **draws):
+    def __torch_function__(self, function, types, arguments=(), options=None):
+        options = dict(options or {})
+        if function in (torch.rand, torch.randn, torch.randint) and "device" in options:
+            where = options.pop("device")
+            return function(*arguments, **options).to(where)
+        return function(*arguments, **options)
+
+
+def run_toy(stage, given):
+    with patch.object(trial, "batch_size", return_value=2), DrawnOnCpu():
         return run(stage, given, (32, tiny.EMBEDDING))
 
 
