@@ -70,7 +70,7 @@ def paper(root):
             "vae": {"model": str(root / "vae")},
             "labels": labellers(root),
         },
-        "decoder": {"captions": {"model": save(root / "gpt2", tf.GPT2Config())}},
+        "decoder": {"captions": {"model": save(root / "gpt2", tf.GPT2Model(tf.GPT2Config()))}},
         "generation": {"diffusion": save_generator(root, FULL)},
         "evaluation": judges(root),
     }
