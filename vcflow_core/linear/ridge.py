@@ -100,21 +100,15 @@ def best_penalty(errors: Tensor) -> float:
     return float(PENALTIES[int(errors.argmin())])
 
 
-def validation_errors(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[Tensor, Folds]:
-    """The error at each of PENALTIES, and each fold's mask (n,) and ridge of the other rows.
+def cross_validated(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[float, Folds]:
+    """The best of PENALTIES, and each fold's mask (n,) and ridge of the other rows.
 
     `places` (n,) numbers each row's clip from 0, and a fold is a contiguous run of clips.
     """
     fold = places * FOLDS // (places.max() + 1)
     folds = [(held, Ridge(inputs[~held])) for held in fold == fold.unique()[:, None]]
     errors = [ridge.errors(targets[~held], inputs[held], targets[held]) for held, ridge in folds]
-    return torch.stack(errors).sum(dim=0), folds
-
-
-def cross_validated(inputs: Tensor, targets: Tensor, places: Tensor) -> tuple[float, Folds]:
-    """The best penalty, and the folds."""
-    errors, folds = validation_errors(inputs, targets, places)
-    return best_penalty(errors), folds
+    return best_penalty(torch.stack(errors).sum(dim=0)), folds
 
 
 def fit_ridge(inputs: Tensor, targets: Tensor, places: Tensor) -> Tensor:
