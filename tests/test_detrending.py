@@ -9,7 +9,7 @@ from vcflow_core.settings import Validation
 from vcflow_core.stages import choose_detrending
 from vcflow_core.support.store import writing
 
-CLIPS, VERTICES, ORDER = 200, 60, 2
+CLIPS, VERTICES, ORDER = 200, 2000, 2
 
 
 @pytest.mark.parametrize(("is_shared", "expected"), [(True, 0), (False, None)])
@@ -24,7 +24,7 @@ def test_a_trend_is_kept_if_it_is_the_films_and_not_if_it_is_each_runs(
     with writing(tmp_path / "clip", {"files": [("film", CLIPS)]}) as store:
         store.append(last=np.float32(np.c_[fast, terms])[:, None])
 
-    trends = random.standard_normal((2, 1, ORDER, VERTICES))
+    trends = 2 * random.standard_normal((2, 1, ORDER, VERTICES))
     attrs = {
         "runs": [{"clips": [("film", n) for n in range(CLIPS)], "responses": CLIPS}],
         "files": [{"name": "film", "id": "film", "size": 1, "clips": CLIPS}],
@@ -33,7 +33,7 @@ def test_a_trend_is_kept_if_it_is_the_films_and_not_if_it_is_each_runs(
     for number, path in enumerate(people):
         with writing(path, attrs | {"subject": path.name}) as store:
             store.append(
-                bold=np.float32(fast @ tuning / 4 + random.standard_normal((CLIPS, VERTICES))),
+                bold=np.float32(fast @ tuning / 10 + random.standard_normal((CLIPS, VERTICES))),
                 window=np.arange(CLIPS)[:, None],
                 drift=np.float32(terms),
                 trend=np.float32(trends[0 if is_shared else number]),
