@@ -41,6 +41,15 @@ def _splits(groups: np.ndarray, places: np.ndarray) -> Iterator[tuple[np.ndarray
             yield apart if apart.any() else folds != fold, new
 
 
+def _mirrored(rows: torch.Tensor) -> torch.Tensor:
+    """Ridge regression on these has no intercept.
+
+    Responses and targets are centred already. A fold's own mean is biased against its held-out
+    block, and any drift would seem to help by correcting that.
+    """
+    return torch.cat([rows, -rows])
+
+
 def run(samples: list[Path], selection: Path, clip: list[Path], out: Path, highest: int) -> None:
     learnt = TrainingSet(samples, selection)
     rows, places = learnt.of(learnt.seen)
@@ -54,7 +63,8 @@ def run(samples: list[Path], selection: Path, clip: list[Path], out: Path, highe
         inputs = project(reader(bold), rows, axes)
         errors = torch.zeros(len(PENALTIES))
         for fit, new in splits:
-            errors += Ridge(inputs[fit]).errors(targets[fit], inputs[new], targets[new])
+            ridge = Ridge(_mirrored(inputs[fit]))
+            errors += ridge.errors(_mirrored(targets[fit]), inputs[new], targets[new])
         return float(1 - errors.min() / targets.square().sum().clamp(min=1e-12))
 
     at_highest = explained(learnt.bold)
