@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
+IN_PARALLEL := --numprocesses 2 --dist loadgroup
 
 .PHONY: demo test test-lowest lint lock
 
@@ -8,14 +9,14 @@ demo: .venv/installed
 	$(BIN)/snakemake --cores 8 results/sub1/metrics.json results/sub1/report.html
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest $(IN_PARALLEL)
 
 # The same tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv/installed
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra spaces --resolution lowest-direct -o $(LOWEST)/lowest.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraint $(LOWEST)/lowest.txt --editable ".[dev]"
-	$(LOWEST)/bin/pytest
+	$(LOWEST)/bin/pytest $(IN_PARALLEL)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

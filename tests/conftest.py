@@ -20,6 +20,14 @@ def pytest_ignore_collect(collection_path, config):
     return True if is_other and config.option.markexpr == "gpu" else None
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In a parallel run, one process makes the finished study and runs all that read it."""
+    for item in items:
+        if "finished" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("finished"))
+
+
 def pytest_configure(config):
     if config.option.markexpr != "gpu":
         from hypothesis import settings
