@@ -79,7 +79,7 @@ def _protocol(results: Sequence[Result], protocol: str) -> pd.DataFrame:
     )
     several = folds[folds.duplicated("method", keep=False)].drop(columns="task")
     by_method = several.groupby("method", sort=False)
-    averages = by_method.agg(lambda scores: scores.mean(skipna=False)).reset_index()
+    averages = by_method.agg(pd.Series.mean, skipna=False).reset_index()
     rows = pd.concat([folds, averages.assign(task="average")]).assign(protocol=protocol)
     tests = pd.DataFrame(_comparisons(results, protocol))
     return rows.merge(tests, "left", ["task", "method"]) if len(tests) else rows
