@@ -26,7 +26,9 @@ def trend_terms(fixed: np.ndarray, polynomial: np.ndarray) -> np.ndarray:
 
 def at_order(responses: np.ndarray, drift: np.ndarray, trend: np.ndarray, order: int) -> np.ndarray:
     """Responses (m, V) at a lower order, from Q's responses `drift` (m, orders) and C, `trend`."""
-    restored = responses
+    restored = responses.copy()
     for term, coefficients in zip(drift.T[order:], trend[order:], strict=True):
-        restored = restored + term[:, None] * coefficients
-    return np.asarray(restored / np.sqrt(1 + np.square(trend[order:]).sum(axis=0)))
+        for response, weight in zip(restored, term, strict=True):  # a row at a time, to save memory
+            response += weight * coefficients
+    restored /= np.sqrt(1 + np.square(trend[order:]).sum(axis=0))
+    return restored
