@@ -47,7 +47,7 @@ def planning(bench: Bench) -> Iterator[Row]:
 
 def quality(bench: Bench) -> Iterator[Row]:
     old = partial(workflow, snakefile=first_release(bench.folder))
-    for people in (bench.count(6), bench.count(24)):
+    for people in sorted({bench.count(6), bench.count(24)}):
         targets = [f"results/p{person}/quality.json" for person in range(people)]
         folders = [_study(bench.folder / f"{n}{people}", people, 2, True) for n in "ab"]
         ours, _ = timed(workflow, folders[0], *targets, *RUNS)
